@@ -1,0 +1,1 @@
+"""The ppvcast service: its HTTP API, storage and numerical core."""

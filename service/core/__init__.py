@@ -1,0 +1,1 @@
+"""Numbers only: nothing here knows of the web, the database, the queue or settings."""

@@ -1,0 +1,1 @@
+"""Models of PPV, from the site law to the blend, and their JSON form."""

@@ -1,0 +1,38 @@
+"""Base classes for frozen records, and the two ways in which the service speaks up."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """A frozen value that goes to and from JSON. A field's docstring is its OpenAPI description."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class Request(Record):
+    """A record that callers write. Strict, so that `true` or `"3"` never passes for a number."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class Notice(Record):
+    """Something that the caller should know about an answer."""
+
+    code: str
+    """A stable name for programs to match on."""
+    message: str
+    """What happened and what to do about it."""
+
+
+class Refusal(Exception):
+    """The data or settings cannot give an honest answer. The message names the cause."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
