@@ -1,0 +1,1 @@
+"""The blast designer's arithmetic: units, limits, charge per delay and the inverse questions."""
