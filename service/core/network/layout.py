@@ -1,0 +1,104 @@
+"""The shape of a network with one hidden layer, and its forward pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.core.arrays import Floats
+
+Activation = Literal["relu", "tanh", "sigmoid"]
+Reals = NDArray[np.floating[Any]]
+
+# Hidden values computed at a time: few enough to stay in cache, whatever the number of rows.
+BLOCK_BYTES = 256 * 1024
+
+
+class Weights(NamedTuple):
+    """The parts of a weight vector. A batch of vectors adds a leading axis to each."""
+
+    hidden: Reals
+    """(hidden, inputs)"""
+    hidden_bias: Reals
+    """(hidden,)"""
+    output: Reals
+    """(hidden,)"""
+    output_bias: Reals
+    """()"""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A flat vector holds each hidden unit's weights and bias, then the output's, likewise."""
+
+    inputs: int
+    hidden: int
+    activation: Activation
+
+    @property
+    def size(self) -> int:
+        return self.hidden * (self.inputs + 2) + 1
+
+    def layers(self, vector: Reals) -> tuple[Reals, Reals]:
+        """Views of shape (..., hidden, inputs + 1) and (..., hidden + 1), each with biases last."""
+        split = self.hidden * (self.inputs + 1)
+        first = vector[..., :split].reshape(*vector.shape[:-1], self.hidden, self.inputs + 1)
+        return first, vector[..., split:]
+
+    def unpack(self, vector: Reals) -> Weights:
+        """Views into `vector`: writing to them changes it."""
+        first, second = self.layers(vector)
+        return Weights(first[..., :-1], first[..., -1], second[..., :-1], second[..., -1])
+
+    def pack(self, weights: Weights) -> Floats:
+        vector = np.empty(self.size)
+        for view, part in zip(self.unpack(vector), weights, strict=True):
+            view[...] = part
+        return vector
+
+    def random_weights(self, rng: np.random.Generator) -> Floats:
+        """A start for gradient training, in Glorot and Bengio's (2010) uniform ranges."""
+        vector = rng.uniform(-1, 1, self.size)
+        first, second = self.layers(vector)
+        first *= np.sqrt(6 / (self.inputs + self.hidden))
+        second *= np.sqrt(6 / (self.hidden + 1))
+        return vector
+
+    def row_blocks(self, rows: int, itemsize: int = 8) -> Iterator[slice]:
+        """Runs of rows whose hidden values fill at most one block."""
+        step = max(1, BLOCK_BYTES // (itemsize * self.hidden))
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+    def forward(self, vector: Floats, x: Floats) -> Floats:
+        """The network's output for each row of `x`."""
+        weights = self.unpack(vector)
+        output = np.empty(len(x))
+        for rows in self.row_blocks(len(x)):
+            hidden = activate(self.activation, x[rows] @ weights.hidden.T + weights.hidden_bias)
+            output[rows] = hidden @ weights.output + weights.output_bias
+        return output
+
+
+def activate(activation: Activation, values: Reals) -> Reals:
+    """Apply the activation in place."""
+    if activation == "relu":
+        return np.maximum(values, 0, out=values)
+    if activation == "tanh":
+        return np.tanh(values, out=values)
+    # The sigmoid through tanh, which cannot overflow.
+    values *= 0.5
+    np.tanh(values, out=values)
+    values += 1
+    values *= 0.5
+    return values
+
+
+def slope(activation: Activation, activated: Reals) -> Reals:
+    """The activation's derivative, from its output."""
+    if activation == "relu":
+        return np.sign(activated)
+    if activation == "tanh":
+        return 1 - activated * activated
+    return activated * (1 - activated)

@@ -1,0 +1,164 @@
+"""The sparrow search algorithm, in two variants.
+
+`original`: Xue and Shen (2020), "A novel swarm intelligence optimization approach: sparrow search
+algorithm". `paper`: Algorithm 1 of the SSA-ANN study, read as docs/optimisers.md explains.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from service.core.arrays import Floats, Ints
+from service.core.optimisers.noise import normal_noise, uniform_noise
+from service.core.optimisers.search import (
+    Iterations,
+    Points,
+    Population,
+    PopulationOptimiser,
+    Search,
+    Share,
+)
+
+_DEFAULT_SCOUTS = {"paper": 0.7, "original": 0.1}
+_EPSILON = 1e-30
+
+
+class Draws(NamedTuple):
+    """The random numbers of one iteration. A bird uses those in its own row."""
+
+    alarm: float
+    """R2 ~ U(0, 1)."""
+    scouts: Ints
+    """The rows of the birds that scout."""
+    alpha: Floats
+    """(N,), U(0, 1]."""
+    normal: Points
+    """(N, D), N(0, 1). The first column serves where a bird needs a single number."""
+    uniform: Points
+    """(N, D), U(-1, 1), likewise."""
+
+
+class Ssa(PopulationOptimiser):
+    """Sparrow search."""
+
+    variant: Literal["paper", "original"] = "paper"
+    """`paper` is the SSA-ANN study's Algorithm 1; `original` is Xue and Shen's."""
+    population: Population = 200
+    """Number of sparrows."""
+    iterations: Iterations = 1000
+    """Number of times that every sparrow moves."""
+    producers: float = Field(0.2, gt=0, lt=1)
+    """PD: the share of the flock, best first, that leads the search."""
+    scouts: Share | None = None
+    """SD: the share that watches for danger. By default 0.7 for `paper`, 0.1 for `original`."""
+    safety_threshold: Share = 0.8
+    """ST: the chance that producers forage nearby in an iteration, rather than flee."""
+
+    @property
+    def producer_count(self) -> int:
+        return max(1, self._count(self.producers))
+
+    @property
+    def scout_count(self) -> int:
+        return self._count(_DEFAULT_SCOUTS[self.variant] if self.scouts is None else self.scouts)
+
+    def _count(self, share: float) -> int:
+        # Rounded first, as 0.07 * 100 is a hair above 7.
+        return math.ceil(round(share * self.population, 9))
+
+    @property
+    def evaluations(self) -> int:
+        second_moves = self.scout_count * self.iterations if self.variant == "original" else 0
+        return super().evaluations + second_moves
+
+    def iterate(self, search: Search, rng: np.random.Generator) -> Iterator[None]:
+        x = search.sample(self.population, rng)
+        f = search.evaluate(x)
+        shape = (self.population, search.dimensions)
+        normal, uniform = normal_noise(shape, rng), uniform_noise(-1, 1, shape, rng)
+        step = paper_step if self.variant == "paper" else original_step
+        scouts = self.scout_count
+        while True:
+            yield
+            draws = Draws(
+                alarm=rng.random(),
+                scouts=rng.permutation(self.population)[:scouts],
+                alpha=1 - rng.random(self.population),
+                normal=normal(),
+                uniform=uniform(),
+            )
+            x, f = step(self, search, x, f, draws)
+
+
+def paper_step(
+    options: Ssa, search: Search, x: Points, f: Floats, draws: Draws
+) -> tuple[Points, Floats]:
+    """One iteration of Algorithm 1, whose line numbers stand beside the moves."""
+    elite = search.best
+    is_scout = np.zeros(len(x), bool)
+    is_scout[draws.scouts] = True
+    order = f.argsort(kind="stable")
+    ranks = (~is_scout[order]).nonzero()[0]
+    split = ranks.searchsorted(options.producer_count)
+    producers, scroungers = order[ranks[:split]], order[ranks[split:]]
+    on_elite = (is_scout & (f <= search.best_loss)).nonzero()[0]
+
+    moved = x - elite
+    np.abs(moved, out=moved)
+    scrounged = moved[scroungers] * draws.normal[scroungers]  # 24
+    moved *= draws.uniform  # 28
+    moved[scroungers] = scrounged
+    moved[on_elite] = 0.5 * draws.normal[on_elite]  # 30
+    moved += elite
+    if draws.alarm < options.safety_threshold:
+        shrink = _shrink(ranks[:split] + 1, draws.alpha[producers], options)
+        moved[producers] = x[producers] * shrink  # 18
+    else:
+        moved[producers] = x[producers] + draws.normal[producers]  # 20
+    return moved, search.evaluate(search.clip(moved))
+
+
+def original_step(
+    options: Ssa, search: Search, x: Points, f: Floats, draws: Draws
+) -> tuple[Points, Floats]:
+    """One iteration of Xue and Shen's equations 3 to 5. Rows are sorted by rank first."""
+    order = f.argsort(kind="stable")
+    x, f = x[order], f[order]
+    worst, f_worst = x[-1].copy(), f[-1]
+    rank = np.arange(1, len(x) + 1)
+    q = draws.normal[:, :1]
+
+    def attempt(birds: Ints, moved: Points) -> Floats:
+        losses = search.evaluate(search.clip(moved))
+        better = (losses < f[birds]).nonzero()[0]
+        x[birds[better]], f[birds[better]] = moved[better], losses[better]
+        return losses
+
+    p = options.producer_count
+    if draws.alarm < options.safety_threshold:  # (3)
+        produced = x[:p] * _shrink(rank[:p], draws.alpha[:p], options)
+    else:
+        produced = x[:p] + q[:p]
+    leader = produced[attempt(rank[:p] - 1, produced).argmin()]
+
+    half = max(p, len(x) // 2)  # (4)
+    offset = np.copysign(x[p:half] - leader, draws.uniform[p:half]).mean(axis=1, keepdims=True)
+    starving = q[half:] * np.exp((worst - x[half:]) / np.float32(rank[half:, None] ** 2))
+    attempt(rank[p:] - 1, np.concatenate([leader + offset, starving]))
+
+    scouts = draws.scouts  # (5)
+    moved = search.best + draws.normal[scouts] * np.abs(x[scouts] - search.best)
+    is_best = f[scouts] <= search.best_loss
+    best = scouts[is_best]
+    k = draws.uniform[best, :1]
+    moved[is_best] = x[best] + k * np.abs(x[best] - worst) / (f[best, None] - f_worst + _EPSILON)
+    attempt(scouts, moved)
+    return x, f
+
+
+def _shrink(rank: Ints, alpha: Floats, options: Ssa) -> Points:
+    """The column of factors exp(-i / (αT)) by which foraging producers move."""
+    return np.exp(-rank / (alpha * options.iterations)).astype(np.float32)[:, None]
