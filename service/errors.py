@@ -1,0 +1,38 @@
+"""Refusals that have an HTTP status of their own. A plain `Refusal` is answered with 422."""
+
+from service.core.records import Refusal
+
+
+class NotFound(Refusal):
+    """404. Also the answer for what exists at a site that the caller may not see."""
+
+    def __init__(self, kind: str, name: str) -> None:
+        super().__init__(f"{kind}_not_found", f"There is no {kind} {name[:200]!r}.")
+
+
+class Unauthenticated(Refusal):
+    """401."""
+
+
+class Forbidden(Refusal):
+    """403."""
+
+
+class Conflict(Refusal):
+    """409: the request is sound, but the present state forbids it."""
+
+
+class TooLarge(Refusal):
+    """413."""
+
+
+class UnsupportedType(Refusal):
+    """415."""
+
+
+class Busy(Refusal):
+    """429."""
+
+
+class Unavailable(Refusal):
+    """503."""

@@ -1,0 +1,1 @@
+"""What every route shares: problem responses, authentication and measurement."""

@@ -1,0 +1,61 @@
+"""The parts of the OpenAPI document that all operations share."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from service.http.problems import MEDIA_TYPE, Problem
+
+DESCRIPTION = """\
+Predicts the ground vibration of a blast, as peak particle velocity (PPV), from a site's own records.
+
+1. `POST /datasets` stores a site's readings and fits its USBM law.
+2. `POST /jobs` trains a model; `GET /jobs/{job_id}?wait=30` waits for it.
+3. `POST /predict` gives the median PPV and an upper bound. Design to the bound.
+
+Every quantity has its unit in its name. Unknown fields are refused. Errors are RFC 9457 problems
+with a stable `code`. The examples use the simulated site `demo`, which `ppvcast serve --demo` loads.
+"""
+
+_OF_KEYED_OPERATIONS = {
+    401: "The API key is missing, unknown or revoked.",
+    403: "The key lacks the scope, or a keyless request came from another host or web page.",
+    404: "The site or id does not exist, or the key may not see it.",
+    422: "The request is invalid, or cannot be given an honest answer.",
+    503: "The database is not answering.",
+}
+_OF_BODIES = {400: "The body cannot be read.", 413: "The body is too large."}
+_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+
+
+def problems(descriptions: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`: the errors that it adds to those which all operations share."""
+    return {
+        status: {"description": description, "content": _CONTENT}
+        for status, description in descriptions.items()
+    }
+
+
+def document_problems(app: FastAPI) -> None:
+    """Put the real error schema in place of FastAPI's."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        return app.openapi_schema or _with_problems(generate())
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
+    schemas = document["components"]["schemas"]
+    problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= {**problem.pop("$defs"), "Problem": problem}
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    for path in document["paths"].values():
+        for operation in path.values():
+            shared = _OF_KEYED_OPERATIONS if "security" in operation else {}
+            shared = shared | (_OF_BODIES if "requestBody" in operation else {})
+            added = {str(status): reply for status, reply in problems(shared).items()}
+            operation["responses"] = dict(sorted((operation["responses"] | added).items()))
+    return document

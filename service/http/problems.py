@@ -1,0 +1,114 @@
+"""Every error as an RFC 9457 problem."""
+
+import json
+import logging
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from service import errors
+from service.core.records import Record, Refusal
+from service.db.database import OUTAGES
+
+MEDIA_TYPE = "application/problem+json"
+_MOST_FAULTS = 20
+_STATUSES = {
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.UnsupportedType: 415,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "10"},
+    503: {"Retry-After": "2"},
+}
+
+log = logging.getLogger(__name__)
+
+
+class Fault(Record):
+    """What is wrong with one field."""
+
+    field: str
+    """Its path in the request, such as `blasts.3.charge_kg`."""
+    message: str
+
+
+class Problem(Record):
+    """An error, as RFC 9457 lays it out."""
+
+    type: str = "about:blank"
+    title: str
+    """The name of the HTTP status."""
+    status: int
+    code: str
+    """A stable name for programs to match on."""
+    detail: str
+    """What is wrong and what to do about it."""
+    errors: list[Fault]
+    """The first fields at fault, when the request does not fit its schema."""
+
+
+def problem(
+    status: int,
+    code: str,
+    detail: str,
+    faults: Sequence[Fault] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    title = HTTPStatus(status).phrase
+    body = Problem(title=title, status=status, code=code, detail=detail, errors=list(faults))
+    # Unlike Pydantic's encoder, this one copes with a lone surrogate quoted from the request.
+    content = json.dumps(body.model_dump())
+    return Response(content, status, headers or _HEADERS.get(status), MEDIA_TYPE)
+
+
+def refuse(refusal: Refusal) -> Response:
+    status = next((code for kind, code in _STATUSES.items() if isinstance(refusal, kind)), 422)
+    return problem(status, refusal.code, refusal.message)
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    for kind in (Refusal, RequestValidationError, HTTPException, *OUTAGES):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    match error:
+        case Refusal():
+            return refuse(error)
+        case RequestValidationError():
+            faults = [_fault(found, error.body) for found in error.errors()[:_MOST_FAULTS]]
+            detail = "; ".join(f"{fault.field}: {fault.message}" for fault in faults[:3])
+            return problem(422, "invalid_request", detail, faults)
+        case HTTPException(__cause__=Refusal() as cause):
+            return refuse(cause)  # FastAPI wraps whatever is raised while it reads a body.
+        case HTTPException(status_code=status):
+            return problem(status, HTTPStatus(status).name.lower(), error.detail, (), error.headers)
+    log.warning("The database is not answering", extra={"error": str(error)})
+    return problem(503, "database_unavailable", "The database is not answering. Try again shortly.")
+
+
+def _fault(found: Mapping[str, Any], body: object) -> Fault:
+    """The input is never echoed: it may be huge, binary or NaN."""
+    if found["type"] == "json_invalid":
+        reason = found.get("ctx", {}).get("error", "")
+        place = "".join(f" at character {part}" for part in found["loc"][1:])
+        return Fault(field="body", message=f"Invalid JSON{place}: {reason}")
+    if isinstance(body, bytes):
+        return Fault(field="body", message="Send JSON, with `Content-Type: application/json`")
+    path = [str(part)[:100] for part in found["loc"]]
+    if len(path) > 1 and path[0] in {"body", "query", "path", "header"}:
+        del path[0]
+    unknown = found["type"] == "extra_forbidden"
+    message = "Unknown field" if unknown else found["msg"].removeprefix("Value error, ")
+    return Fault(field=".".join(path) or "body", message=message[:1000])

@@ -1,0 +1,53 @@
+"""Fixtures for every test. Those that use a database run on SQLite and on PostgreSQL."""
+
+import os
+from contextlib import closing
+
+import pytest
+from fastapi.testclient import TestClient
+
+from service.app import create_app
+from service.db.database import Database
+from service.db.migrate import migrate
+from service.settings import ENV_PREFIX, Settings
+from tests.support.servers import Postgres, Redis
+
+# The tests must never reach the store that a developer's shell points to.
+for name in [name for name in os.environ if name.startswith(ENV_PREFIX)]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    server = Redis()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)])
+def settings(request, tmp_path):
+    """Settings that point to an empty database."""
+    on_server = request.param == "postgresql"
+    url = request.getfixturevalue("postgres").new_database() if on_server else None
+    return Settings(data_dir=tmp_path / "data", database_url=url)
+
+
+@pytest.fixture
+def database(settings):
+    with closing(Database(settings.database)) as database:
+        migrate(database)
+        yield database
+
+
+@pytest.fixture
+def client(settings, database):
+    """The API in this process, over `database`. No worker runs."""
+    with TestClient(create_app(settings), base_url="http://localhost") as client:
+        yield client
