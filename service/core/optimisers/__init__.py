@@ -1,6 +1,7 @@
 """Derivative-free optimisers. They see bounds and batches of points, never a network."""
 
 from service.core.optimisers.bbo import Bbo
+from service.core.optimisers.direct import Direct
 from service.core.optimisers.ga import Ga
 from service.core.optimisers.pso import Pso
 from service.core.optimisers.search import Optimiser
@@ -11,4 +12,5 @@ OPTIMISERS: dict[str, type[Optimiser]] = {
     "ga": Ga,
     "pso": Pso,
     "bbo": Bbo,
+    "direct": Direct,
 }
