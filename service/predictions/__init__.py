@@ -1,0 +1,1 @@
+"""PPV for planned blasts, from models held in memory."""
