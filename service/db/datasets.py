@@ -11,6 +11,7 @@ from service.db.base import Base, CheckedText, JsonList, JsonObject, new_id, utc
 
 PpvKind = Literal["component", "vector"]
 RowStatus = Literal["used", "censored", "rejected"]
+Flag = Literal["swapped", "outlier", "duplicate"]
 
 
 class DatasetRow(Base):
@@ -33,7 +34,12 @@ class DatasetRow(Base):
     parts: Mapped[JsonList]
     """How each upload was read: the first, and one for each addition of records."""
     exclusions: Mapped[JsonList]
+    rejected: Mapped[JsonList]
+    suspects: Mapped[JsonList]
+    """The first of the rejected and the flagged records, for showing without a search."""
     warnings: Mapped[JsonList]
+    upload_warnings: Mapped[JsonList]
+    """Those of the warnings that came from reading the uploads. A child inherits them."""
 
 
 class RecordRow(Base):
@@ -50,7 +56,7 @@ class RecordRow(Base):
     line: Mapped[int]
     status: Mapped[RowStatus] = mapped_column(CheckedText)
     reason: Mapped[str | None]
-    flag: Mapped[str | None]
+    flag: Mapped[Flag | None] = mapped_column(CheckedText)
     blast: Mapped[int | None]
     """Records of one blast share this number, whether its id was given or inferred."""
     blast_id: Mapped[str | None]

@@ -1,0 +1,1 @@
+"""Blast records: upload, storage, export and statistics."""

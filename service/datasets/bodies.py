@@ -1,0 +1,110 @@
+"""Request bodies that are either a file in a form or records as JSON, and their OpenAPI."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from service.core.records import Refusal
+from service.datasets.intake.limits import MAX_CELLS, MAX_FILE_BYTES
+from service.datasets.intake.schemas import Hints
+from service.datasets.operations import Upload, UploadedFile
+from service.datasets.schemas import MoreFile, MoreRecords
+from service.errors import TooLarge, UnsupportedType
+
+Result = TypeVar("Result")
+
+# A large upload takes hundreds of megabytes. Others wait their turn, a file's content on disk.
+_AT_ONCE = CapacityLimiter(2)
+_MOST_FORM_FIELDS = 30
+_FILE = {
+    "type": "string",
+    "format": "binary",
+    "description": f"CSV, TSV, xlsx, xls, xlsb or ods, of up to {MAX_FILE_BYTES >> 20} MiB.",
+}
+
+
+async def in_turn(work: Callable[[], Result]) -> Result:
+    """Run work on a whole dataset, off the event loop."""
+    return await to_thread.run_sync(work, limiter=_AT_ONCE)
+
+
+async def handle_upload(
+    request: Request,
+    form_type: type[MoreFile],
+    json_type: type[MoreRecords],
+    work: Callable[[Any, Upload], Result],
+) -> Result:
+    """Call `work` with the body's fields and its upload."""
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type == "application/json":
+        body = await request.body()
+        return await in_turn(lambda: work(records := _read_json(body, json_type), records))
+    if media_type == "multipart/form-data":
+        async with request.form(max_files=1, max_fields=_MOST_FORM_FIELDS) as form:
+            return await in_turn(lambda: work(*_read_form(form, form_type)))
+    raise UnsupportedType(
+        "unsupported_media_type",
+        "Send `multipart/form-data` with a `file`, or `application/json` with `records`.",
+    )
+
+
+def _read_json(body: bytes, json_type: type[MoreRecords]) -> MoreRecords:
+    if len(body) > MAX_FILE_BYTES or body.count(b",") > MAX_CELLS:
+        raise TooLarge(
+            "body_too_large",
+            f"The JSON is over {MAX_FILE_BYTES >> 20} MiB or {MAX_CELLS:,} values. Send it as CSV.",
+        )
+    try:
+        return json_type.model_validate_json(body)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors(include_input=False)) from None
+
+
+def _read_form(form: FormData, form_type: type[MoreFile]) -> tuple[MoreFile, UploadedFile]:
+    file = form.get("file")
+    if not isinstance(file, UploadFile):
+        raise Refusal("invalid_request", "file: Attach the file, as with `curl -F file=@log.csv`.")
+    # Browsers send the fields that were left blank.
+    given = {name: value for name, value in form.items() if name != "file" and value != ""}
+    try:
+        fields = form_type.model_validate(given, strict=False)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors(include_input=False)) from None
+    hints = Hints(**{name: getattr(fields, name) for name in Hints.model_fields})
+    return fields, UploadedFile(file.filename or "", file.file.read(MAX_FILE_BYTES + 1), hints)
+
+
+def documented_body(
+    form_type: type[MoreFile], json_type: type[MoreRecords], example: dict[str, Any]
+) -> dict[str, Any]:
+    """FastAPI documents one media type per route, so this body is described by hand."""
+    form = _self_contained(form_type)
+    fields = form["properties"]
+    fields["columns"] = {"type": "string", "description": fields["columns"]["description"]}
+    for field in fields.values():
+        # A form cannot hold null: a field is given or left out.
+        field |= field.pop("anyOf", [{}])[0]
+        field.pop("default", None)
+        if field["type"] == "string" and "enum" not in field and "minLength" not in field:
+            field["examples"] = [""]  # Or the docs page sends the word "string".
+    form["properties"] = {"file": _FILE, **fields}
+    form["required"] = ["file", *form.get("required", [])]
+    content = {
+        "multipart/form-data": {"schema": form},
+        "application/json": {"schema": _self_contained(json_type), "example": example},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _self_contained(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+    for field in schema["properties"].values():
+        if reference := field.get("items", {}).get("$ref"):
+            field["items"] = definitions[reference.rpartition("/")[2]]
+    return schema

@@ -1,0 +1,1 @@
+"""From the bytes of a monitoring file to metric records. No web and no database."""

@@ -1,0 +1,143 @@
+"""What a draft's records amount to: their blasts, the suspect rows, the site law and the counts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+
+from service.core.arrays import Floats, Mask
+from service.core.readings import EXACT, NO_STATION, Inputs, Readings, number_labels
+from service.core.records import Notice, Refusal
+from service.core.training import Trained, train_site_law
+from service.datasets.blasts import group_blasts
+from service.datasets.drafts import ENTRY_COLUMNS, Draft
+from service.datasets.intake.headers import READINGS
+from service.datasets.intake.schemas import Entries, Part
+from service.datasets.intake.text import list_lines
+from service.datasets.schemas import Rejection, RowCounts, Suspects
+from service.datasets.screening import FINDINGS, flag_rows
+from service.db.datasets import Flag
+
+_MOST_REJECTIONS_SHOWN = 200
+_MOST_SUSPECTS_SHOWN = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Review:
+    blasts: dict[int, int]
+    flags: dict[int, Flag]
+    """Both by row of the entries."""
+    law: Trained | None
+    rows: RowCounts
+    rejected: list[Rejection]
+    suspects: list[Suspects]
+    warnings: list[Notice]
+
+
+def review(draft: Draft) -> Review:
+    entries = draft.entries
+    rows = [row for row, reason in enumerate(entries.reason) if reason is None]
+    design = [feature.name for feature in draft.features if feature.use == "design"]
+    blasts, warnings = group_blasts(entries, rows, design)
+
+    def column(values: list[Any], dtype: type = np.float64) -> Any:
+        return np.array([values[row] for row in rows], dtype=dtype)
+
+    stations = np.full(len(rows), NO_STATION, dtype=object)
+    inputs = Inputs(column(entries.distance_m), column(entries.charge_kg), stations)
+    readings = Readings(
+        inputs, column(entries.ppv_mm_s), column(entries.censoring, np.intp), blasts
+    )
+    found = flag_rows(readings, _repeated(entries, rows), _factors(draft.parts[-1]))
+    flags = {row: flag for row, flag in zip(rows, found, strict=True) if flag}
+    suspects = list(_suspects(entries, flags))
+    rejected = _rejections(entries)
+    counts = _count(draft, readings)
+    try:
+        law = train_site_law(readings)
+        warnings += law.report.warnings
+    except Refusal as refusal:
+        law = None
+        warnings.append(Notice(code="no_site_law", message=f"No site law was fitted. {refusal}"))
+    return Review(
+        blasts=dict(zip(rows, blasts.tolist(), strict=True)),
+        flags=flags,
+        law=law,
+        rows=counts,
+        rejected=rejected,
+        suspects=[s.model_copy(update={"lines": s.lines[:_MOST_SUSPECTS_SHOWN]}) for s in suspects],
+        warnings=[*_row_warnings(draft, counts, suspects), *draft.upload_warnings, *warnings],
+    )
+
+
+def record_values(draft: Draft, found: Review, start: int = 0) -> Iterator[dict[str, Any]]:
+    """The draft's rows as the records table holds them."""
+    entries = draft.entries
+    columns = [getattr(entries, name) for name in ENTRY_COLUMNS] + list(entries.features.values())
+    for row, values in islice(enumerate(zip(*columns, strict=True)), start, None):
+        record = dict(zip(ENTRY_COLUMNS, values, strict=False))
+        in_use = "used" if record["censoring"] == EXACT else "censored"
+        record["status"] = "rejected" if record["reason"] else in_use
+        record["number"], record["features"] = row, values[len(ENTRY_COLUMNS) :]
+        record["blast"], record["flag"] = found.blasts.get(row), found.flags.get(row)
+        yield record
+
+
+def _repeated(entries: Entries, rows: list[int]) -> Mask:
+    compared = [getattr(entries, name) for name in ENTRY_COLUMNS if name not in ("part", "line")]
+    records = list(zip(*compared, *entries.features.values(), strict=True))
+    numbers = number_labels(records[row] for row in rows)
+    repeated = np.ones(len(rows), dtype=bool)
+    repeated[np.unique(numbers, return_index=True)[1]] = False
+    # Two seismographs that both failed to trigger are no copy of each other.
+    return repeated & np.equal([entries.censoring[row] for row in rows], EXACT)
+
+
+def _factors(part: Part) -> Floats:
+    factors = {column.name: column.factor for column in part.columns}
+    return np.array([factors[name] for name in READINGS])
+
+
+def _suspects(entries: Entries, flags: dict[int, Flag]) -> Iterator[Suspects]:
+    for flag in FINDINGS:
+        rows = (row for row, found in flags.items() if found == flag)
+        for part, group in groupby(rows, entries.part.__getitem__):
+            yield Suspects(flag=flag, part=part, lines=[entries.line[row] for row in group])
+
+
+def _rejections(entries: Entries) -> list[Rejection]:
+    rows = zip(entries.part, entries.line, entries.reason, strict=True)
+    found = (
+        Rejection(part=part, line=line, reason=reason) for part, line, reason in rows if reason
+    )
+    return list(islice(found, _MOST_REJECTIONS_SHOWN))
+
+
+def _count(draft: Draft, readings: Readings) -> RowCounts:
+    received, used = len(draft.entries.line), int(readings.exact.sum())
+    return RowCounts(
+        received=received,
+        used=used,
+        censored=len(readings) - used,
+        rejected=received - len(readings),
+        excluded=sum(len(exclusion.lines) for exclusion in draft.exclusions),
+    )
+
+
+def _row_warnings(draft: Draft, counts: RowCounts, suspects: list[Suspects]) -> Iterator[Notice]:
+    if draft.simulated:
+        message = "These records are simulated. Do not design a real blast from them."
+        yield Notice(code="simulated_data", message=message)
+    if unusable := counts.rejected - counts.excluded:
+        message = f"{unusable:,} of {counts.received:,} rows cannot be used. `rejected` says why."
+        yield Notice(code="rows_rejected", message=message)
+    for suspect in suspects:
+        part = f" of part {suspect.part}" if len(draft.parts) > 1 else ""
+        message = (
+            f"Rows that {FINDINGS[suspect.flag]} were kept ({len(suspect.lines):,}, on "
+            f'{list_lines(suspect.lines)}{part}). If they are wrong, POST {{"flags": '
+            f'["{suspect.flag}"], "reason": …}} to /datasets/{{dataset_id}}/exclusions.'
+        )
+        yield Notice(code=f"{suspect.flag}_rows", message=message)

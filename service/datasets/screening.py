@@ -1,0 +1,98 @@
+"""Rows that look wrong. They are reported and kept: only the engineer can say that they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.core.arrays import Floats, Mask
+from service.core.readings import Readings
+from service.db.datasets import Flag
+
+FINDINGS: dict[Flag, str] = {
+    "swapped": "look as if two of distance, charge and PPV had changed places",
+    "outlier": "lie very far from the line through the other readings",
+    "duplicate": "repeat an earlier row",
+}
+
+_FEWEST_ROWS = 8
+_SD_PER_MAD = 1.4826
+# In logs. Keeps a column that hardly varies from making every small difference look gross.
+_LEAST_SPREAD = 0.3
+_GROSS = 5.0
+_ORDINARY = 3.5
+_REFITS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class _Usual:
+    """What the logs of distance, charge and PPV are like at a site."""
+
+    centre: Floats
+    spread: Floats
+    line: Floats
+    scatter: float
+
+    def offsets(self, logs: Floats) -> Floats:
+        return np.abs(logs - self.centre) / self.spread
+
+    def misfit(self, logs: Floats) -> Floats:
+        return (logs[:, 2] - _terms(logs) @ self.line) / self.scatter
+
+
+def flag_rows(readings: Readings, repeated: Mask, factors: Floats) -> NDArray[np.object_]:
+    """A flag or None for each reading. `factors` took distance, charge and PPV to our units."""
+    flags = np.full(len(readings), None, dtype=object)
+    flags[repeated] = "duplicate"
+    if readings.exact.sum() < _FEWEST_ROWS:
+        return flags
+    inputs = readings.inputs
+    logs = np.log(np.column_stack([inputs.distance_m, inputs.charge_kg, readings.ppv_mm_s]))
+    usual = _learn_usual(logs[readings.exact])
+    offsets, misfit = usual.offsets(logs), usual.misfit(logs)
+    # "Below 0.5" is no surprise where the law expects 0.01, only where it expects 50.
+    flags[(np.abs(misfit) > _GROSS) & (misfit * readings.censoring >= 0)] = "outlier"
+    for pair in ([0, 1], [1, 2], [0, 2]):
+        exchanged = _exchange(logs, pair, np.log(factors))
+        new_offsets, new_misfit = usual.offsets(exchanged), usual.misfit(exchanged)
+        gain = (offsets**2 - new_offsets**2).sum(axis=1) + misfit**2 - new_misfit**2
+        both_improve = (new_offsets < offsets)[:, pair].all(axis=1)
+        fits = (new_offsets[:, pair] < _GROSS).all(axis=1) & (np.abs(new_misfit) < _GROSS)
+        flags[(gain > _GROSS**2) & both_improve & fits & readings.exact] = "swapped"
+    return flags
+
+
+def _learn_usual(logs: Floats) -> _Usual:
+    """From medians and a reweighted line, so that the wrong rows do not set the standard.
+
+    Rows with distance and PPV swapped lie along the line, far out. Only their offsets show them.
+    """
+    centre = np.median(logs, axis=0)
+    spread = _spread(logs - centre)
+    offset = (np.abs(logs - centre) / spread).max(axis=1)
+    typical = logs[offset <= max(_ORDINARY, np.median(offset))]
+    terms, log_ppv = _terms(typical), typical[:, 2]
+    weights = np.ones(len(typical))
+    for _ in range(_REFITS):
+        line = np.linalg.lstsq(terms * weights[:, None], log_ppv * weights)[0]
+        residuals = log_ppv - terms @ line
+        scatter = _spread(residuals)
+        weights = 1 / np.sqrt(1 + (residuals / scatter) ** 2)
+    return _Usual(centre, spread, line, float(scatter))
+
+
+def _terms(logs: Floats) -> Floats:
+    """A constant and the log of the scaled distance."""
+    return np.column_stack([np.ones(len(logs)), logs[:, 0] - logs[:, 1] / 2])
+
+
+def _exchange(logs: Floats, pair: list[int], log_factors: Floats) -> Floats:
+    """The rows as they would be had the file held these two columns the other way round."""
+    exchanged = logs.copy()
+    exchanged[:, pair] = (logs - log_factors)[:, pair[::-1]] + log_factors[pair]
+    return exchanged
+
+
+def _spread(deviations: Floats) -> Floats:
+    spread: Floats = np.maximum(_SD_PER_MAD * np.median(np.abs(deviations), axis=0), _LEAST_SPREAD)
+    return spread
