@@ -14,7 +14,7 @@ class Record(BaseModel):
 class Request(Record):
     """A record that callers write. Strict, so that `true` or `"3"` never passes for a number."""
 
-    model_config = ConfigDict(strict=True)
+    model_config = ConfigDict(strict=True, str_max_length=10_000)
 
 
 class Notice(Record):

@@ -1,0 +1,1 @@
+"""Ways to learn a function of scaled inputs. They know nothing of blasts or recipes."""

@@ -1,0 +1,88 @@
+"""What learners produce: a network or a sum of Gaussian kernels."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from service.core.arrays import Floats, StoredFloats
+from service.core.network.layout import Activation, Layout, Weights
+from service.core.records import Record
+
+_STEEPEST = {"relu": 1.0, "tanh": 1.0, "sigmoid": 0.25}
+BLOCK_ROWS = 2048
+
+
+class Network(Record):
+    kind: Literal["network"] = "network"
+    inputs: int
+    hidden: int
+    activation: Activation
+    weights: StoredFloats
+
+    @classmethod
+    def of(cls, layout: Layout, weights: Floats) -> Self:
+        return cls(**vars(layout), weights=weights)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.inputs, self.hidden, self.activation)
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.layout.forward(self.weights, x)
+
+    def steepest_rise(self, column: int) -> float:
+        """An upper limit on the derivative along one input."""
+        weights = self.layout.unpack(self.weights)
+        rises = np.maximum(weights.hidden[:, column] * weights.output, 0)
+        return _STEEPEST[self.activation] * float(rises.sum())
+
+    @classmethod
+    def mean(cls, networks: Sequence[Self]) -> Self:
+        """The mean of several networks, as one wide network."""
+        parts = [network.layout.unpack(network.weights) for network in networks]
+        hidden, hidden_bias, output, output_bias = zip(*parts, strict=True)
+        layout = Layout(networks[0].inputs, sum(map(len, output)), networks[0].activation)
+        joined = Weights(
+            np.concatenate(hidden),
+            np.concatenate(hidden_bias),
+            np.concatenate(output) / len(parts),
+            np.array(np.mean(output_bias)),
+        )
+        return cls.of(layout, layout.pack(joined))
+
+
+class Kernels(Record):
+    kind: Literal["kernels"] = "kernels"
+    centres: StoredFloats
+    width: float
+    heights: StoredFloats
+    bias: float
+
+    def __call__(self, x: Floats) -> Floats:
+        blocks = np.split(x, range(BLOCK_ROWS, len(x), BLOCK_ROWS))
+        sums = [gaussians(block, self.centres, self.width) @ self.heights for block in blocks]
+        return np.concatenate(sums) + self.bias
+
+    def steepest_rise(self, column: int) -> float:
+        return float(np.abs(self.heights).sum() * np.exp(-0.5) / self.width)
+
+    @classmethod
+    def mean(cls, members: Sequence[Self]) -> Self:
+        return cls(
+            centres=np.concatenate([member.centres for member in members]),
+            width=members[0].width,
+            heights=np.concatenate([member.heights for member in members]) / len(members),
+            bias=np.mean([member.bias for member in members]),
+        )
+
+
+def gaussians(x: Floats, centres: Floats, width: float) -> Floats:
+    squared = np.square(x).sum(axis=1)[:, None] + np.square(centres).sum(axis=1) - 2 * x @ centres.T
+    values: Floats = np.exp(np.maximum(squared, 0) / (-2 * width**2))
+    return values
+
+
+Function = Annotated[Network | Kernels, Field(discriminator="kind")]

@@ -1,0 +1,100 @@
+"""The `anchored` recipe: ln PPV is the anchor plus a learned correction.
+
+PPV is positive because it is an exponential. It rises with the charge because the correction never
+sees the charge. It falls with distance because the correction may rise less than the anchor falls.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from service.core.arrays import Floats, StoredFloats
+from service.core.evaluation.metrics import root_mean_square
+from service.core.learners.functions import Function
+from service.core.learners.learner import Problem
+from service.core.models.anchor import Anchor
+from service.core.models.forecast import bounded_exp
+from service.core.models.laws import Law
+from service.core.models.scaling import Scale, Scaling
+from service.core.models.site_effects import SiteEffects, fit_site_effects
+from service.core.models.site_law import fit_site_law
+from service.core.readings import Inputs, Readings
+from service.core.records import Record
+
+# The most of the anchor's fall with distance that a correction may cancel.
+_CANCELLABLE = 0.9
+
+
+class Correction(Record):
+    function: Function
+    gains: StoredFloats
+    """A factor on each column. That of distance is lowered until PPV is sure to fall."""
+    size: float
+    """A factor on the output."""
+
+
+class AnchoredCurve(Record):
+    kind: Literal["anchored"] = "anchored"
+    anchor: Anchor
+    scaling: Scaling
+    """Distance, then the further inputs."""
+    linear: StoredFloats
+    """A coefficient for each column. That of distance is 0."""
+    correction: Correction | None = None
+
+    def median(self, inputs: Inputs) -> Floats:
+        log_median = self.anchor.log_median(inputs)
+        if self.correction or len(self.linear) > 1:
+            x = self.scaling.apply(inputs.columns())
+            log_median += x @ self.linear
+            if correction := self.correction:
+                log_median += correction.size * correction.function(x * correction.gains)
+        return bounded_exp(log_median)
+
+
+def scale_inputs(inputs: Inputs, features: list[str]) -> Scaling:
+    """Distance has no reach past its range: there the anchor's power law alone carries on."""
+    scales = {name: Scale.standard(inputs.features[name]) for name in features}
+    return Scaling.of({"distance_m": Scale.standard(inputs.distance_m, reach=0), **scales})
+
+
+@dataclass(frozen=True)
+class AnchoredSetup:
+    """A curve that awaits its correction, and the problem of learning that correction."""
+
+    base: AnchoredCurve
+    problem: Problem
+    gains: Floats
+    size: float
+
+    @classmethod
+    def of(cls, readings: Readings) -> Self:
+        law = fit_site_law(readings)
+        scaling = scale_inputs(readings.inputs, list(readings.inputs.features))
+        return cls.around(readings, law, fit_site_effects(readings, law), scaling)
+
+    @classmethod
+    def around(cls, readings: Readings, law: Law, effects: SiteEffects, scaling: Scaling) -> Self:
+        linear = np.zeros(len(scaling.names))
+        coefficients = effects.fit.coefficients("inputs")
+        linear[1 : 1 + len(coefficients)] = coefficients
+        gains = np.ones(len(scaling.names))
+        gains[0] = 0.0 if law.held else 1.0  # A learner would undo a held slope.
+        size = max(root_mean_square(effects.fit.residuals), 1e-6)
+        companions = np.bincount(readings.blast)[readings.blast] - 1
+        problem = Problem(
+            x=scaling.apply(readings.inputs.columns()) * gains,
+            y=effects.fit.residuals / size,
+            row_weights=1 / (1 + companions * effects.fit.blast_share),
+        )
+        base = AnchoredCurve(anchor=effects.anchor, scaling=scaling, linear=linear)
+        return cls(base, problem, gains, size)
+
+    def curve(self, function: Function) -> AnchoredCurve:
+        rise = self.size * function.steepest_rise(0) / self.base.scaling.spreads[0]
+        allowed = _CANCELLABLE * self.base.anchor.gentlest_fall
+        gains = self.gains.copy()
+        gains[0] *= allowed / max(rise, allowed)
+        correction = Correction(function=function, gains=gains, size=self.size)
+        return self.base.model_copy(update={"correction": correction})

@@ -1,0 +1,44 @@
+"""The scatter around a learned model's median. `evaluation.calibration` finds it."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from service.core.arrays import Floats, StoredFloats
+from service.core.readings import Inputs
+from service.core.records import Record
+
+NORMAL_SCORES = np.linspace(-5, 5, 101)
+
+
+class Bound(Record):
+    quantiles: StoredFloats
+    """Of an error of ln PPV over its scale, at the probabilities of `NORMAL_SCORES`."""
+    scales: dict[str, float]
+    """By station."""
+    other_scale: float
+    """For any other station, or none."""
+    edges: StoredFloats
+    """The (low, high) logarithms of the distances and charges measured: a column for each."""
+    widening: StoredFloats
+    """How much the scale grows per unit past each edge."""
+
+    @cached_property
+    def _ramps(self) -> tuple[Floats, Floats, Floats]:
+        directions = np.array([[-1.0, 0], [0, -1], [1, 0], [0, 1]])
+        return directions, (self.edges * [[-1], [1]]).reshape(4, 1), self.widening.ravel()
+
+    def scale(self, inputs: Inputs) -> Floats:
+        scales, other = self.scales, self.other_scale
+        directions, edges, widening = self._ramps
+        excess = directions @ np.log((inputs.distance_m, inputs.charge_kg)) - edges
+        within = [scales.get(name, other) for name in inputs.station.tolist()]
+        scale: Floats = widening @ np.maximum(excess, 0) + within
+        return scale
+
+    def quantile(self, confidence: float) -> float:
+        return float(np.interp(ndtri(confidence), NORMAL_SCORES, self.quantiles))
+
+    def tail(self, errors: Floats) -> Floats:
+        return ndtr(-np.interp(errors, self.quantiles, NORMAL_SCORES))

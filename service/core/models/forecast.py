@@ -1,0 +1,72 @@
+"""A model's answer: a median, and the scatter of ln PPV around it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from service.core.arrays import Floats
+from service.core.records import Refusal
+
+DEFAULT_CONFIDENCE = 0.95
+MAX_CONFIDENCE = 0.999
+
+# Keeps answers finite and positive on absurd inputs. No real PPV comes near e^±200 mm/s.
+_LOG_LIMIT = 200.0
+
+
+def bounded_exp(values: Floats) -> Floats:
+    return np.exp(np.maximum(np.minimum(values, _LOG_LIMIT), -_LOG_LIMIT))
+
+
+class Distribution(Protocol):
+    """The distribution of an error of ln PPV, in units of the forecast's scale."""
+
+    def quantile(self, confidence: float) -> float: ...
+
+    def tail(self, errors: Floats) -> Floats:
+        """The probability of a larger error."""
+
+
+@dataclass(frozen=True, slots=True)
+class StudentT:
+    freedom: float
+
+    def quantile(self, confidence: float) -> float:
+        return _t_quantile(self.freedom, confidence)
+
+    def tail(self, errors: Floats) -> Floats:
+        return stdtr(self.freedom, -errors)
+
+
+@lru_cache(maxsize=1024)
+def _t_quantile(freedom: float, confidence: float) -> float:
+    return float(stdtrit(freedom, confidence))
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    median: Floats
+    """In mm/s. Only a `paper` model can give zero or less."""
+    scale: Floats
+    distribution: Distribution
+    method: str
+    """How the upper bound is found."""
+    law_scatter: float | None = None
+    """The standard deviation of ln PPV about the line, if this is a law's forecast."""
+
+    def upper(self, confidence: float = DEFAULT_CONFIDENCE) -> Floats:
+        return self.median * bounded_exp(self.distribution.quantile(confidence) * self.scale)
+
+    def exceedance(self, limit_mm_s: Floats | float) -> Floats:
+        """The probability of a reading above the limit."""
+        median = np.maximum(self.median, np.finfo(float).tiny)
+        return self.distribution.tail((np.log(limit_mm_s) - np.log(median)) / self.scale)
+
+    def two_sigma(self) -> Floats:
+        """The line that the US regulator's spreadsheet draws."""
+        if self.law_scatter is None:
+            raise Refusal("not_a_law", "Only a law has a two-sigma line. Leave out `bound`.")
+        return self.median * float(np.exp(2 * self.law_scatter))

@@ -1,0 +1,81 @@
+"""Turns named inputs into the columns that a learner sees. Always fitted on training rows alone."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+
+from service.core.arrays import Floats, StoredFloats
+from service.core.records import Record
+
+# How far past its measured range an input keeps acting, in widths of that range.
+REACH = 1.0
+
+
+class Scale(Record):
+    """One input's way to a column: clip, perhaps take the logarithm, shift and divide."""
+
+    logged: bool = False
+    low: float = -1e30
+    high: float = 1e30
+    centre: float
+    spread: float
+    stand_in: float
+    """Takes the place of a missing value: the median of those measured."""
+
+    @classmethod
+    def standard(cls, values: Floats, reach: float = REACH) -> Self:
+        """Mean 0 and deviation 1, in logs if all values are positive, saturating past `reach`."""
+        known = _known(values)
+        logged = bool(known.min() > 0)
+        x = np.log(known) if logged else known
+        ends = np.array([x.min() - reach * np.ptp(x), x.max() + reach * np.ptp(x)])
+        low, high = np.exp(ends) if logged else ends
+        spread = x.std() if np.ptp(x) else 1.0
+        median = np.median(known)
+        return cls(
+            logged=logged, low=low, high=high, centre=x.mean(), spread=spread, stand_in=median
+        )
+
+    @classmethod
+    def min_max(cls, values: Floats) -> Self:
+        known = _known(values)
+        return cls(centre=known.min(), spread=np.ptp(known) or 1.0, stand_in=np.median(known))
+
+
+def _known(values: Floats) -> Floats:
+    known = values[~np.isnan(values)]
+    return known if len(known) else np.zeros(1)
+
+
+class Scaling(Record):
+    """Several inputs' scales, as arrays that treat all the columns at once."""
+
+    names: list[str]
+    table: StoredFloats
+    """A row for each field of `Scale`, and a column for each name."""
+
+    @classmethod
+    def of(cls, scales: Mapping[str, Scale]) -> Self:
+        fields = [
+            [getattr(each, field) for each in scales.values()] for field in Scale.model_fields
+        ]
+        return cls(names=list(scales), table=np.array(fields, dtype=float))
+
+    def first(self, count: int) -> Self:
+        return type(self)(names=self.names[:count], table=self.table[:, :count])
+
+    @property
+    def spreads(self) -> Floats:
+        spreads: Floats = self.table[list(Scale.model_fields).index("spread")]
+        return spreads
+
+    def apply(self, columns: Mapping[str, Floats]) -> Floats:
+        """The (rows, names) matrix."""
+        logged, low, high, centre, spread, stand_in = self.table
+        x = np.array([columns[name] for name in self.names]).T
+        np.copyto(x, stand_in, where=np.isnan(x))
+        np.minimum(np.maximum(x, low, out=x), high, out=x)
+        np.log(x, out=x, where=logged > 0)
+        scaled: Floats = (x - centre) / spread
+        return scaled
