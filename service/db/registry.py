@@ -34,9 +34,9 @@ class ModelRow(Base):
     job_id: Mapped[str | None] = mapped_column(unique=True)
     """None for a dataset's site law, which is fitted at upload."""
     algorithm: Mapped[str]
-    recipe: Mapped[str]
+    recipe: Mapped[str | None]
     error_ratio: Mapped[float | None]
-    beats_usbm: Mapped[bool | None]
+    beats_usbm: Mapped[bool]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
 
     # The large columns come last, so that SQLite reads the others without walking past them.

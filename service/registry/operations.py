@@ -9,9 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from service.core.records import Notice
+from service.core.account import Trained
+from service.core.models.fitted import FittedModel
+from service.core.records import Notice, Refusal
 from service.core.report import HeldOut
-from service.core.training import Trained
 from service.db.base import utc_now
 from service.db.registry import Action, ModelRow, ServingRow, SiteRow
 from service.errors import Conflict, NotFound
@@ -70,7 +71,7 @@ def store_model(
         fitted=trained.model.model_dump_json(),
         held_out=trained.held_out.model_dump_json() if trained.held_out else None,
     )
-    row = _lock_site(session, site)
+    row = lock_site(session, site)
     row.last_version += 1
     model.version = row.last_version
     if job_id is None:
@@ -78,6 +79,20 @@ def store_model(
     session.add(model)
     session.flush()
     return model
+
+
+def load_fitted(model: ModelRow) -> FittedModel:
+    try:
+        return FittedModel.model_validate_json(model.fitted)
+    except (ValueError, TypeError) as error:
+        raise damaged(model) from error
+
+
+def damaged(model: ModelRow) -> Refusal:
+    return Refusal(
+        "damaged_model",
+        f"The stored model {model.id} is damaged: restore a backup, or train and choose another.",
+    )
 
 
 def load_held_out(session: Session, model_id: str) -> HeldOut | None:
@@ -88,7 +103,7 @@ def load_held_out(session: Session, model_id: str) -> HeldOut | None:
 
 def release_dataset(session: Session, site: str, dataset_id: str) -> None:
     """Remove a dataset's site law so that the dataset can go, unless a model depends on it."""
-    row = _lock_site(session, site)
+    row = lock_site(session, site)
     served = sa.exists().where(ServingRow.model_id == ModelRow.id)
     models = sa.select(ModelRow.id).filter_by(dataset_id=dataset_id)
     if user := session.scalar(models.where(ModelRow.job_id.is_not(None) | served).limit(1)):
@@ -103,23 +118,20 @@ def choose_after_training(session: Session, model: ModelRow, policy: Policy) -> 
     """Apply a job's `choose`. If the model is passed over, the notice says why."""
     if policy == "never":
         return []
-    site = _lock_site(session, model.site)
-    objection = _objection(model)
-    if objection is None and policy == "if_none" and site.model_id:
-        objection = Notice(
-            code="site_has_model", message=f"The site keeps its chosen model, {site.model_id}."
-        )
-    if objection is None:
+    site = lock_site(session, model.site)
+    reasons = objections_to(model)
+    if not reasons and policy == "if_none" and site.model_id:
+        reasons = [Notice(code="site_has_model", message=f"The site serves {site.model_id}.")]
+    if not reasons:
         _serve(session, site, model.id, "chosen_by_job", None)
-        return []
-    by_hand = "To serve this one, send its id to PUT /sites/{site}/model."
-    return [Notice(code=objection.code, message=f"{objection.message} {by_hand}")]
+    by_hand = "The new model was not chosen. PUT /sites/{site}/model would serve it."
+    return [Notice(code=reason.code, message=f"{reason.message} {by_hand}") for reason in reasons]
 
 
 def choose(session: Session, caller: Caller, name: str, model_id: str | None) -> SiteRow:
     """Serve any of the site's models or, with None, go back to its newest site law."""
     find_site(session, caller, name)
-    site = _lock_site(session, name)
+    site = lock_site(session, name)
     if model_id is not None and (owner := find_model(session, caller, model_id).site) != name:
         raise Conflict(
             "other_site", f"That model was trained for {owner!r}, and models are site-specific."
@@ -132,7 +144,7 @@ def choose(session: Session, caller: Caller, name: str, model_id: str | None) ->
 def roll_back(session: Session, caller: Caller, name: str) -> SiteRow:
     """Undo the latest choice that still stands, so that each call goes one step further back."""
     find_site(session, caller, name)
-    site = _lock_site(session, name)
+    site = lock_site(session, name)
     history = sa.select(ServingRow.action, ServingRow.model_id).filter_by(site=name)
     standing: list[str | None] = [None]
     for action, model_id in session.execute(history.order_by(ServingRow.id)):
@@ -146,20 +158,9 @@ def roll_back(session: Session, caller: Caller, name: str) -> SiteRow:
     return site
 
 
-def _objection(model: ModelRow) -> Notice | None:
-    if model.recipe == "paper":
-        return Notice(
-            code="paper_recipe",
-            message="A model of the `paper` recipe is never chosen automatically: "
-            "it may give less vibration for more charge.",
-        )
-    if model.error_ratio is not None and model.error_ratio > 1:
-        return Notice(
-            code="worse_than_usbm",
-            message="The model was not chosen: on held-out blasts its error is "
-            f"{model.error_ratio:.3f} times that of the site's USBM law.",
-        )
-    return None
+def objections_to(model: ModelRow) -> list[Notice]:
+    """Why no job may choose this model."""
+    return [Notice(**notice) for notice in model.report["objections"]]
 
 
 def _serve(
@@ -176,7 +177,7 @@ def _serve(
     changes.record(session, site)
 
 
-def _lock_site(session: Session, name: str) -> SiteRow:
+def lock_site(session: Session, name: str) -> SiteRow:
     # FOR NO KEY UPDATE: a full lock would deadlock two uploads that each already refer to the site.
     locked = sa.select(SiteRow).filter_by(name=name).with_for_update(key_share=True)
     return session.scalars(locked.execution_options(populate_existing=True)).one()

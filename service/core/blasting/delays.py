@@ -15,7 +15,7 @@ WINDOW_MS = 8
 _PAIRS_AT_ONCE = 50_000
 
 Level = Callable[[Ints, Floats, Floats], Floats]
-"""PPV from the index of a point, a distance and a charge. It falls with one, rises with the other."""
+"""PPV from the index of a point, a distance and a charge. It must be monotone in both."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,122 @@
+"""The inverse questions and their answers, and the check of a model against later blasts."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field, with_config
+
+from service.core.evaluation.drift import Drift
+from service.core.evaluation.metrics import Metrics
+from service.core.models.forecast import DEFAULT_CONFIDENCE
+from service.core.records import Notice, Record, Request
+from service.db.datasets import PpvKind
+from service.predictions.schemas import (
+    Asking,
+    AtDistance,
+    Conditions,
+    Confidence,
+    Distance,
+    Limit,
+    Name,
+    OfCharge,
+    Prediction,
+    Source,
+    Twin,
+    Velocity,
+    example,
+)
+
+Distances = Annotated[list[Distance], Field(min_length=1, max_length=500, fail_fast=True)]
+Velocities = Annotated[list[Velocity], Field(min_length=1, max_length=20)]
+
+
+class MaxChargeRequest(Limit, Conditions, AtDistance, Asking):
+    """How much may be fired per delay at this distance? One limit is required."""
+
+    model_config = example(site="demo", distance_m=300, limit_mm_s=10)
+
+
+class MinDistanceRequest(Limit, Conditions, OfCharge, Asking):
+    """How far away must this charge per delay be? One limit is required."""
+
+    model_config = example(
+        site="demo", charge_kg=120, standard="din4150-dwellings", frequency_hz=20
+    )
+
+
+@with_config(use_attribute_docstrings=True)
+class DesignAnswer(Prediction):
+    """A distance and a charge that keep the upper bound at the limit, and the prediction there."""
+
+    distance_m: float
+    """As an answer, rounded up to five significant figures."""
+    charge_kg: float
+    """Per delay. As an answer, rounded down to five significant figures; 0 if none will do."""
+    distance_ft: NotRequired[float]
+    unmonitored_charge_kg: NotRequired[float]
+    """What the standard's scaled-distance rule allows without a seismograph, if it has one."""
+    unmonitored_charge_lb: NotRequired[float]
+
+
+class ChargeTableRequest(Conditions, Asking):
+    """The maximum charge for each distance and each limit."""
+
+    model_config = example(site="demo", distances_m=[200, 400, 800], limits_mm_s=[5, 10, 25])
+
+    distances_m: Distances | None = None
+    """By default, round distances that span those measured."""
+    distances_ft: Distances | None = None
+    """In place of `distances_m`."""
+    limits_mm_s: Velocities | None = None
+    """One of this, `limits_in_s` and `limits` is required."""
+    limits_in_s: Velocities | None = None
+    limits: Annotated[list[Limit], Field(min_length=1, max_length=20)] | None = None
+    """Limits of any kind, such as `{"standard": "usbm-drywall", "frequency_hz": 20}`."""
+
+
+class Answered(Record):
+    """Who answered, with which bound."""
+
+    source: Source
+    """`model`, or the fallback that answered."""
+    model_id: str | None
+    confidence: float | None
+    """The share of readings expected under the bound. Null if the bound states none."""
+    bound_method: str
+    ppv_kind: PpvKind
+    warnings: list[Notice]
+
+
+class ChargeRow(Record):
+    distance_m: float
+    limit_mm_s: float
+    charge_kg: float
+    """The most per delay, rounded down to five significant figures; 0 if none will do."""
+    distance_ft: Twin = None
+    """With the other imperial twins, if the request used an imperial unit."""
+    limit_in_s: Twin = None
+    charge_lb: Twin = None
+    flags: list[str]
+    """The codes of the table's warnings that apply to this row."""
+
+
+class ChargeTable(Answered):
+    rows: list[ChargeRow]
+    """For each distance in turn, one row for each limit."""
+
+
+class CheckRequest(Request):
+    dataset_id: Name
+    """The later blasts. If it also holds the model's own readings, those are left out."""
+    confidence: Confidence = DEFAULT_CONFIDENCE
+    """The level of the bound to check."""
+
+
+class Check(Drift):
+    """A model version scored on a dataset."""
+
+    model_id: str
+    dataset_id: str
+    confidence: float
+    metrics: Metrics
+    """On the uncensored readings."""
+    warnings: list[Notice]

@@ -1,0 +1,43 @@
+"""POST /predict and /predict/batch."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI, Request, Response
+
+from service.http.dependencies import documented_scope
+from service.predictions.cache import ModelCache
+from service.predictions.operations import predict_many, predict_one
+from service.predictions.schemas import BatchRequest, Prediction, Predictions, PredictRequest
+from service.predictions.serving import DirectRoute, aside, json_response, lineup_for
+
+
+@asynccontextmanager
+async def _hold_models(app: FastAPI) -> AsyncIterator[None]:
+    app.state.models = ModelCache(app.state.database)
+    refreshing = asyncio.create_task(app.state.models.keep_fresh())
+    yield
+    refreshing.cancel()
+
+
+router = APIRouter(tags=["Predictions"], route_class=DirectRoute, lifespan=_hold_models)
+
+
+@router.post("/predict", response_model=Prediction, openapi_extra=documented_scope("predict"))
+async def predict(body: PredictRequest, request: Request) -> Response:
+    """The median PPV of a planned blast, and the upper bound to design to.
+
+    The site's chosen model answers. If it cannot, the site's USBM law does, and a warning says why.
+    With no site, the generic constants of AS 2187.2 answer. An unknown site is a 404.
+    """
+    return json_response(predict_one(await lineup_for(request, body), body))
+
+
+@router.post(
+    "/predict/batch", response_model=Predictions, openapi_extra=documented_scope("predict")
+)
+async def predict_batch(body: BatchRequest, request: Request) -> Response:
+    """Up to 50,000 predictions at once. Each is what POST /predict gives for that blast."""
+    lineup = await lineup_for(request, body)
+    return await aside(lambda: json_response({"predictions": predict_many(lineup, body)}))

@@ -1,0 +1,91 @@
+"""Model versions and sites as the API shows them."""
+
+from datetime import datetime
+
+from service.core.records import Notice, Record, Request
+from service.core.report import TrainingReport
+from service.db.datasets import PpvKind
+from service.db.registry import Action
+
+
+class ModelSummary(Record):
+    """A model version. It never changes."""
+
+    id: str
+    site: str
+    version: int
+    """Its number at the site, from 1."""
+    dataset_id: str
+    job_id: str | None
+    """Null for a site law, which is fitted when its dataset is stored."""
+    algorithm: str
+    recipe: str | None
+    """Null for a law."""
+    error_ratio: float | None
+    """Held-out error of ln PPV over that of the site's USBM law. Under 1 is better."""
+    beats_usbm: bool
+    """Whether it validated at least as well as USBM."""
+    created_at: datetime
+
+
+class Range(Record):
+    low: float
+    high: float
+
+
+class Model(TrainingReport, ModelSummary):
+    """A model version, with its lineage, its inputs and how it did on held-out blasts."""
+
+    chosen: bool
+    """Whether the site serves it now."""
+    libraries: dict[str, str]
+    """The versions of the software that trained it."""
+    simulated: bool
+    """Whether its dataset is simulated."""
+    ppv_kind: PpvKind
+    """Whether it predicts the largest component or the vector sum."""
+    features: list[str]
+    """The inputs that a prediction needs, besides distance and charge."""
+    stations: list[str]
+    """The stations that it tells apart."""
+    ranges: dict[str, Range]
+    """Of each input and of `ppv_mm_s`, in training."""
+    monotone: bool
+    """Whether its 95% bound is sure to rise with charge and fall with distance, as design answers
+    require."""
+
+
+class SiteSummary(Record):
+    name: str
+    model_id: str | None
+    """The chosen model. Null if the site's USBM law answers everything."""
+    created_at: datetime
+
+
+class Site(SiteSummary):
+    """A site and what it serves."""
+
+    fallback_model_id: str | None
+    """The USBM law of the chosen model's dataset or, with no model chosen, the newest."""
+    newest_dataset_id: str | None
+    warnings: list[Notice]
+    """Reasons to reconsider the choice."""
+
+
+class Choice(Request):
+    model_id: str | None
+    """Any of the site's models. Null goes back to the site's newest USBM law."""
+
+
+class Serving(Record):
+    """A period in which a site served one model."""
+
+    model_id: str | None
+    """Null for a period with no chosen model."""
+    action: Action
+    """How the period began."""
+    key_id: str | None
+    """The API key that began it. Null for a job, or with no keys in use."""
+    started_at: datetime
+    ended_at: datetime | None
+    """Null for the present period."""
