@@ -1,0 +1,1 @@
+"""Compare algorithms and settings on the same held-out blasts."""

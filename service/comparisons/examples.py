@@ -1,0 +1,19 @@
+"""The two papers' protocols, for the OpenAPI document. The files in examples/ link to these."""
+
+import json
+from importlib.resources import files
+
+from fastapi.openapi.models import Example
+
+_SUMMARIES = {
+    "ssa-paper": "Compare: the SSA paper's protocol (SSA-ANN, GA-ANN, ANN, USBM; without GSI too)",
+    "bbo-paper": "Compare: the BBO paper's protocol (BBO, PSO, DIRECT, ANN, ELM, MPMR, three laws)",
+}
+
+PAPER_PROTOCOLS = {
+    name: Example(
+        summary=summary,
+        value=json.loads(files(__package__).joinpath(f"protocols/{name}.json").read_bytes()),
+    )
+    for name, summary in _SUMMARIES.items()
+}
