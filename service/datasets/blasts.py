@@ -52,9 +52,10 @@ def _signatures(
     if any(dates):
         same_day: list[Hashable] = list(zip(dates, charges, strict=True))
         return same_day, "Rows with the same date and charge count as one blast"
-    if design:
-        columns = ([entries.features[name][row] for row in rows] for name in design)
-        same_design: list[Hashable] = list(zip(charges, *columns, strict=True))
+    columns = ([entries.features[name][row] for row in rows] for name in design)
+    # A gap does not tell two blasts apart.
+    if whole := [column for column in columns if None not in column]:
+        same_design: list[Hashable] = list(zip(charges, *whole, strict=True))
         return same_design, "Rows with the same charge and design count as one blast"
     runs: list[Hashable] = list(accumulate((a != b for a, b in pairwise(charges)), initial=0))
     return runs, "Consecutive rows with the same charge count as one blast"

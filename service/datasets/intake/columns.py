@@ -1,7 +1,7 @@
 """Whole columns of numbers: their decimal mark, their unit, and their values in our units."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from service.core.records import Notice, Refusal
@@ -47,7 +47,7 @@ class Numbers:
 class NumberReader:
     """Reads a table's columns. One that does not show its decimal mark follows the others."""
 
-    def __init__(self, columns: dict[int, Sequence[Cell]], separator: str | None, hints: Hints):
+    def __init__(self, columns: Mapping[int, Sequence[Cell]], separator: str | None, hints: Hints):
         self._columns = columns
         self._evidence = {index: decimal_evidence(cells) for index, cells in columns.items()}
         votes = Counter(e.most_common(1)[0][0] for e in self._evidence.values() if e)

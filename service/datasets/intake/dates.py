@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from typing import ClassVar
+from typing import Any
 
 from dateutil import parser
 
@@ -20,8 +20,8 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
 
 class _Months(parser.parserinfo):
-    JUMP: ClassVar = [*parser.parserinfo.JUMP, "de", "del", "年", "月", "日"]  # type: ignore[misc]
-    MONTHS: ClassVar = [  # type: ignore[misc]
+    JUMP = [*parser.parserinfo.JUMP, "de", "del", "年", "月", "日"]  # noqa: RUF012
+    MONTHS: Any = [  # noqa: RUF012
         tuple(names.split())
         for names in (
             "jan january ene enero janeiro janv janvier januar januari",

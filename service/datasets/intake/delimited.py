@@ -48,7 +48,7 @@ def _choose_separator(sample: str) -> str:
         return sum(sum(map(is_number, row)) for row in split), sum(map(len, rows))
 
     best = max(_SEPARATORS, key=numbers_and_cells)
-    return best if numbers_and_cells(best)[0] or not numbers_and_cells(" ")[0] else " "
+    return " " if numbers_and_cells(" ")[0] > numbers_and_cells(best)[0] else best
 
 
 def _holds_two_numbers(cell: str) -> bool:

@@ -22,7 +22,7 @@ from service.datasets.intake.layout import Table, find_table
 from service.datasets.intake.limits import MAX_FILE_BYTES, MAX_READER_BYTES, MAX_READER_SECONDS
 from service.datasets.intake.schemas import Hints, Intake
 from service.datasets.intake.text import quote
-from service.datasets.intake.workbooks import is_workbook, read_workbook, unreadable_workbook
+from service.datasets.intake.workbooks import is_workbook, read_workbook
 from service.errors import TooLarge
 
 _LARGEST_READ_IN_PROCESS = 2**19
@@ -87,11 +87,9 @@ def _read_in_child(content: bytes, hints: Hints) -> Intake:
                 _watch(child)
             finally:
                 child.kill()
-        if child.returncode < 0:
-            # The workbook library aborts when the system refuses it an enormous block of memory.
-            raise TooLarge("file_too_complex", f"The file is too large to unpack. {_ADVICE}")
         if child.returncode:
-            raise unreadable_workbook("the reader failed")
+            # The workbook library panics on some damage, and aborts if it is refused memory.
+            raise Refusal("unreadable_file", f"The file is damaged or too large to read. {_ADVICE}")
         reply.seek(0)
         outcome = TypeAdapter(_Outcome).validate_json(reply.read())
     if outcome.intake is None:

@@ -76,7 +76,6 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
         found = [h for h in headers if h.meaning.name == wanted and h.meaning.weak == weak]
         return [(header,) for header in _without_twins(found)]
 
-    ours = [(h,) for h in headers if h.is_our_name and h.meaning.name == name]
     tiers = [meaning(name), meaning(name, weak=True)]
     if name == "ppv_mm_s":
         vectors, axes = meaning("vector_sum"), meaning("component")
@@ -88,8 +87,8 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
             "vector": [vectors, tiers[0], together, tiers[1] + apart],
             "component": [tiers[0], together, vectors, tiers[1] + apart],
         }[ppv_kind]
-    clearest = [(header,) for header in _without_twins([header for (header,) in ours])]
-    return next((tier for tier in (clearest, *tiers) if tier), [])
+    ours = _without_twins([h for h in headers if h.is_our_name and h.meaning.name == name])
+    return [(header,) for header in ours] or next(filter(None, tiers), [])
 
 
 def are_twins(one: Meaning, other: Meaning) -> bool:

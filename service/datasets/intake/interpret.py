@@ -26,7 +26,7 @@ from service.datasets.intake.layout import Table
 from service.datasets.intake.limits import LARGEST_INPUT, MAX_LABEL_LENGTH
 from service.datasets.intake.placement import INPUT_USES, LABELS, own_name, place_columns
 from service.datasets.intake.rows import fault, is_sum_of_rows_above, shifted_rows
-from service.datasets.intake.schemas import Cell, Column, Entries, Hints, Intake, Part
+from service.datasets.intake.schemas import Column, Entries, Hints, Intake, Part
 from service.datasets.intake.text import as_text, list_lines, quote
 from service.datasets.intake.units import System
 
@@ -52,11 +52,11 @@ class _Interpreter:
             h.index: Column(header=h.label, name=None, use=h.meaning.use, unit=None, factor=1)
             for h in placement.others
         }
-        padded = zip_longest(*table.rows, table.headers, fillvalue="")
+        padded = zip_longest(*table.rows, [""] * len(table.headers), fillvalue="")
         self.cells = [column[:-1] for column in islice(padded, len(table.headers))]
         measured = [h for name in (*READINGS, "trigger_mm_s") for h in self.fields.get(name, ())]
         numeric = {header.index: self.cells[header.index] for header in measured + self.inputs}
-        self.reader = NumberReader(numeric, table.sheet and table.sheet.separator, hints)
+        self.reader = NumberReader(numeric, table.sheet.separator if table.sheet else None, hints)
         self.assumed: list[Numbers] = []
 
     def run(self) -> Intake:
@@ -201,7 +201,7 @@ class _Interpreter:
             return [None] * len(self.table.lines)
         (header,) = self.fields["date"]
         self._keep(header, "date")
-        cells: Sequence[Cell] = self.cells[header.index]
+        cells = self.cells[header.index]
         stated = self.hints.date_order
         day_first = stated == "day_first" if stated else is_day_first(cells)
         if day_first is None:

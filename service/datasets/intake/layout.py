@@ -11,7 +11,7 @@ from service.datasets.intake.headers import Header, clarity, count_readings, mak
 from service.datasets.intake.limits import MAX_COLUMNS, check_shape
 from service.datasets.intake.schemas import Cell, Sheet, Skip
 from service.datasets.intake.text import as_text, squash, tokens
-from service.datasets.intake.units import unit_spelled
+from service.datasets.intake.units import Unit, unit_spelled
 from service.datasets.intake.vocabulary import understand
 
 Row = Sequence[Cell]
@@ -112,11 +112,15 @@ def _joint_clarity(upper: Row, lower: Row) -> tuple[int, int, int]:
 
 def _continues_header(row: Row) -> bool:
     cells = _filled(row[:MAX_COLUMNS])
-    if _is_units(row) or any(read_value(cell).kind not in ("text", "flag") for cell in cells):
+    values = [read_value(cell) for cell in cells]
+    if any(value.kind in ("number", "ambiguous") for value in values):
         return False
-    meanings = [understand(str(cell)) for cell in cells]
-    telling = [m for m in meanings if m.use != "label" and (m.concepts or m.unit)]
-    return len(cells) > 1 and 2 * len(telling) >= len(cells)
+    words = [c for c, value in zip(cells, values, strict=True) if value.kind != "missing"]
+    meanings = [understand(str(cell)) for cell in words if not _unit(cell)]
+    telling = sum(m.use != "label" and bool(m.concepts or m.unit) for m in meanings)
+    return (
+        len(cells) > 1 and telling > 0 and 2 * (telling + len(words) - len(meanings)) >= len(cells)
+    )
 
 
 def _spread_groups(rows: Sequence[Row]) -> list[Row]:
@@ -138,8 +142,12 @@ def _spread_groups(rows: Sequence[Row]) -> list[Row]:
 
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in _filled(row) if read_value(cell).kind != "missing"]
-    units = [cell for cell in cells if unit_spelled(tokens(str(cell)))]
-    return bool(units) and 2 * len(units) >= min(len(cells), 4) and not any(map(is_number, cells))
+    return 2 * len(list(filter(_unit, cells))) > len(cells) and not any(map(is_number, cells))
+
+
+def _unit(cell: Cell) -> Unit | None:
+    # A capital T is the transverse component far more often than tonnes.
+    return None if cell == "T" else unit_spelled(tokens(str(cell)))
 
 
 def _sort_rows(table: Table, sheet: Sheet, heading: list[Row], first: int, last: int) -> None:
@@ -196,7 +204,7 @@ def _kind_of_numbers(row: Row) -> Skip | None:
 
 
 def _contradicts(units: Row, headers: list[Header]) -> bool:
-    pairs = zip((unit_spelled(tokens(str(cell))) for cell in units), headers, strict=False)
+    pairs = zip(map(_unit, units), headers, strict=False)
     return any(unit and header.meaning.unit not in (None, unit) for unit, header in pairs)
 
 

@@ -20,7 +20,7 @@ _SHORTEST_STEM = 6
 _UNKNOWN = "?"
 _BRACKETED = re.compile(r"[(\[{（【]([^)\]}）】]*)")
 # Units that are also words or labels, so they count only in brackets or at the end of a header.
-_SHORT_UNITS = {"m", "t", "g", "in", "mi", "mt", "pa", "ms", "ins", "м"}
+_SHORT_UNITS = {"m", "t", "g", "in", "mi", "mt", "pa", "ms", "м"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def _find_unit(words: list[str], *, bracketed: bool) -> tuple[Unit | None, list[
             end = start + length
             spelling = words[start:end]
             ends_header = start > 0 and end == len(words)
-            if length == 1 and spelling[0] in _SHORT_UNITS and not (bracketed or ends_header):
+            if "".join(spelling) in _SHORT_UNITS and not (bracketed or ends_header):
                 continue
             if spelling == ["ms"] and words[start - 1].isdigit():
                 continue  # "Charge per 8 ms" is not measured in milliseconds.

@@ -30,7 +30,7 @@ def is_workbook(content: bytes) -> bool:
     return content.startswith((_ZIP, _COMPOUND_FILE))
 
 
-def unreadable_workbook(cause: object) -> Refusal:
+def _unreadable(cause: object) -> Refusal:
     return Refusal(
         "unreadable_file",
         f"The workbook cannot be read ({quote(cause)}). It may be cut short, damaged or protected "
@@ -50,7 +50,16 @@ def read_workbook(content: bytes, wanted: str | None) -> Iterator[Sheet]:
                 book.get_sheet_by_name(name, load_merged_cells=has_merges), has_merges
             )
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise unreadable_workbook(error) from None
+        too_wide = "Cell limit exceeded" in str(error)
+        raise _too_many_cells() if too_wide else _unreadable(error) from None
+
+
+def _too_many_cells() -> TooLarge:
+    return TooLarge(
+        "too_many_cells",
+        f"A sheet spans over {MAX_CELLS:,} cells. Delete stray cells far from the readings, or "
+        "name another `sheet`.",
+    )
 
 
 def _check_archive(content: bytes) -> None:
@@ -63,7 +72,7 @@ def _check_archive(content: bytes) -> None:
             )
         # A member that is larger than it claims fails its checksum here.
         if damaged := archive.testzip():
-            raise unreadable_workbook(f"{damaged} fails its checksum")
+            raise _unreadable(f"{damaged} fails its checksum")
 
 
 def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
@@ -83,11 +92,7 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _read_sheet(sheet: CalamineSheet, has_merges: bool) -> Sheet:
     if sheet.height * sheet.width > MAX_CELLS:
-        raise TooLarge(
-            "too_many_cells",
-            f"Sheet {quote(sheet.name)} spans {sheet.height:,} rows by {sheet.width:,} columns, "
-            f"which is over {MAX_CELLS:,} cells. Delete stray cells far from the readings.",
-        )
+        raise _too_many_cells()
     top, left = sheet.start or (0, 0)
     grid = [
         [cell if type(cell) is float or type(cell) is str else _as_cell(cell) for cell in row]
