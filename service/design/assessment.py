@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def _at_receptors(
     inputs = predictor.inputs([place.case for place in places])
     governing = pattern.governing(predictor, request, points, inputs)
     if governing.distance_m.max() > _MOST_DISTANCE_M:
-        name = places[governing.distance_m.argmax()].name
+        name = places[int(governing.distance_m.argmax())].name
         raise Refusal(
             "too_far", f"Receptor {name!r} is over 100 km from the blast. Check its coordinates."
         )
@@ -101,7 +102,7 @@ def _at_receptors(
             for notice in most["warnings"]
             if notice not in reply["warnings"]
         ]
-        found: AtReceptor = {
+        found = {
             "name": place.name,
             "window": window,
             "share_of_limit": reply["upper_mm_s"] / reply["limit_mm_s"],
@@ -111,7 +112,7 @@ def _at_receptors(
         }
         if "charge_lb" in most:
             found["max_charge_lb"] = most["charge_lb"]
-        yield found
+        yield cast(AtReceptor, found)
 
 
 def _window(pattern: Pattern, hole: int, distance_m: float, imperial: bool) -> Window:

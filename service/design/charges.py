@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def min_distance(lineup: Lineup, request: MinDistanceRequest) -> DesignAnswer:
     )
     case.distance_m = round_up(distance_m)
     (reply,) = _predictions_at(lineup, predictor, request, [case])
-    found: DesignAnswer = {"distance_m": case.distance_m, "charge_kg": case.charge_kg, **reply}
+    found = _design_answer(case.distance_m, case.charge_kg, reply)
     if case.imperial:
         found["distance_ft"] = round_up(distance_m / M_PER_FT)
     return found
@@ -135,11 +135,7 @@ def largest_charges(
     answers = []
     replies = _predictions_at(lineup, predictor, asking, loaded)
     for case, charge_kg, reply in zip(cases, charges, replies, strict=True):
-        found: DesignAnswer = {
-            "charge_kg": round_down(charge_kg),
-            "distance_m": case.distance_m,
-            **reply,
-        }
+        found = _design_answer(case.distance_m, round_down(charge_kg), reply)
         if case.imperial:
             found["charge_lb"] = round_down(charge_kg / KG_PER_LB)
             found["distance_ft"] = round(case.distance_m / M_PER_FT, 9)
@@ -156,6 +152,10 @@ def answered(replies: Sequence[Prediction]) -> dict[str, Any]:
 
 def distinct(notices: Iterable[Notice]) -> list[Notice]:
     return list({notice.message: notice for notice in notices}.values())
+
+
+def _design_answer(distance_m: float, charge_kg: float, reply: Prediction) -> DesignAnswer:
+    return cast(DesignAnswer, {"charge_kg": charge_kg, "distance_m": distance_m, **reply})
 
 
 def _bound(lineup: Lineup, predictor: Predictor, asking: Asking) -> Bound:
