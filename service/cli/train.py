@@ -1,0 +1,103 @@
+"""`ppvcast train`: upload a log, train on it and say how the model did."""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import IO, Any
+
+import click
+
+from service.cli.client import (
+    EXIT_CODES,
+    INTERRUPTED,
+    JOB_FAILED,
+    Client,
+    Json,
+    connected,
+    given,
+    name_value_pairs,
+)
+
+_JOB_FIELDS = ("algorithm", "recipe", "options", "features", "seed", "choose")
+_POLL_S = 0.5
+
+
+@click.command(epilog=EXIT_CODES)
+@click.argument("file", type=click.File("rb"))
+@click.option("--site", required=True, help="A site exists from its first upload.")
+@click.option("--units", type=click.Choice(["metric", "imperial"]), help="If headers give none.")
+@click.option("--columns", help='JSON, from our name to the header: {"charge_kg": "Q"}.')
+@click.option("--sheet", help="If several sheets hold readings.")
+@click.option("--ppv-kind", type=click.Choice(["component", "vector"]), help="What PPV is.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="If it could be either.")
+@click.option("--date-order", type=click.Choice(["day_first", "month_first"]), help="Likewise.")
+@click.option("--trigger-mm-s", type=float, help="The trigger level, for readings marked NT.")
+@click.option("--algorithm", help="A name from GET /algorithms.  [default: auto]")
+@click.option("--recipe", type=click.Choice(["anchored", "paper"]), help="[default: anchored]")
+@click.option(
+    "--option",
+    "options",
+    multiple=True,
+    callback=name_value_pairs,
+    metavar="NAME=VALUE",
+    help="A setting of the algorithm. Repeat it for more.",
+)
+@click.option("--feature", "features", multiple=True, help="Train on these further inputs only.")
+@click.option("--seed", type=int, help="The same seed gives the same model.")
+@click.option(
+    "--choose",
+    type=click.Choice(["if_none", "always", "never"]),
+    help="Whether the site then serves the model.  [default: if_none]",
+)
+@connected
+def train(client: Client, file: IO[bytes], **fields: Any) -> None:
+    """Upload a monitoring log (CSV or workbook) and train a model on it."""
+    request = {name: fields.pop(name) for name in _JOB_FIELDS}
+    upload = {"file": (click.format_filename(file.name, shorten=True), file.read())}
+    dataset = client.ask("POST", "/datasets", data=given(fields), files=upload)
+    for line in _dataset_summary(dataset):
+        client.note(line)
+    client.warn(dataset["warnings"])
+
+    job = _follow(client, client.post("/jobs", {"dataset_id": dataset["id"], **request}))
+    if job["status"] != "succeeded":
+        error = job["error"] or {"code": "cancelled", "message": "The job was cancelled."}
+        client.fail(JOB_FAILED, {"code": error["code"], "detail": error["message"], "job": job})
+    model = client.ask("GET", f"/models/{job['model_id']}")
+    client.show({"dataset": dataset, "job": job, "model": model}, _model_summary(model))
+    client.warn(notice for notice in job["warnings"] if notice not in dataset["warnings"])
+
+
+def _follow(client: Client, job: Json) -> Json:
+    """Wait for the job to end. Ctrl-C cancels it."""
+    path = f"/jobs/{job['id']}"
+    hidden = client.as_json or not sys.stderr.isatty()
+    try:
+        with click.progressbar(length=100, label="Training", file=sys.stderr, hidden=hidden) as bar:
+            while job["status"] in ("queued", "running"):
+                job = client.ask("GET", path, params={"wait": _POLL_S})
+                bar.update(round(100 * job["progress"]) - bar.pos)
+    except KeyboardInterrupt:
+        job = client.post(f"{path}/cancel", {})
+        client.fail(
+            INTERRUPTED, {"code": "cancelled", "detail": "The job was cancelled.", "job": job}
+        )
+    return job
+
+
+def _dataset_summary(dataset: Json) -> Iterator[str]:
+    rows = "{received} rows: {used} used, {censored} censored, {rejected} rejected"
+    yield f"Dataset {dataset['id']}: {rows.format(**dataset['rows'])}; {dataset['blasts']} blasts"
+    if law := dataset["usbm"]:
+        yield f"USBM law: K = {law['k']:.5g}, b = {law['b']:.3f} (mm/s, m, kg)"
+
+
+def _model_summary(model: Json) -> Iterator[str]:
+    served = "now serves" if model["chosen"] else "does not serve"
+    yield f"Model {model['id']} ({model['algorithm']}), which {model['site']} {served}"
+    if test := model["test"]:
+        yield (
+            f"Held-out blasts: typical miss x{math.exp(test['rmse_ln']):.2f}, error "
+            f"{model['error_ratio']:.2f} of USBM's, {test['coverage']:.1%} under the 95% bound"
+        )
+    yield f"Inputs: {', '.join(['distance_m', 'charge_kg', *model['features']])}"

@@ -1,0 +1,130 @@
+"""The look that all plots share, and their conversion to images that a page can embed."""
+
+import base64
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from service.core.arrays import Floats
+from service.reports.rendering import figures
+
+Arguments = ParamSpec("Arguments")
+
+INK, BLUE, RED, GREY = "#1c2630", "#1f5f99", "#b8431f", "#6b7682"
+PAGE_WIDTH_IN = 7.4
+
+_MOST_VECTOR_POINTS = 1000
+_LONGEST_LABEL = 36
+_STYLE: dict[Any, Any] = {
+    # Text stays text: the browser draws it in any script, and `$` starts no formula.
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "svg.hashsalt": "ppvcast",
+    "font.size": 8.5,
+    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "grid.color": "#e3e7eb",
+    "legend.frameon": False,
+}
+
+# Matplotlib only measures the letters that its own font lacks.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+
+
+def embedded(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    """Make a function that draws a figure return it as a `data:` address."""
+
+    @wraps(draw)
+    def address(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+        image = io.BytesIO()
+        with mpl.rc_context(_STYLE):
+            no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            draw(*args, **kwargs).savefig(image, format="svg", dpi=200, metadata=no_metadata)
+        return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+    return address
+
+
+def new_figure(width: float, height: float, *, left: float = 0.65, top: float = 0.1) -> Figure:
+    """Sizes are in inches. Fixed margins take half the time of an automatic layout."""
+    figure = Figure((width, height))
+    figure.subplots_adjust(left / width, 0.48 / height, 1 - 0.2 / width, 1 - top / height)
+    return figure
+
+
+def named_rows(names: Sequence[str], width: float) -> tuple[Figure, Axes]:
+    """Axes with one row for each name, the first at the top."""
+    labels = [_label(name) for name in names]
+    left = 0.25 + 0.07 * max(map(len, labels))
+    figure = new_figure(width, 0.7 + 0.24 * len(labels), left=left)
+    axes = figure.subplots()
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.yaxis.grid(False)
+    axes.tick_params(axis="y", length=0)
+    return figure, axes
+
+
+def _label(name: str) -> str:
+    # A control character would make the SVG invalid.
+    text = "".join(letter if letter.isprintable() else " " for letter in name)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+
+
+def points(axes: Axes, x: Floats, y: Floats, marker: str = "o", label: str | None = None) -> None:
+    """Every point is drawn. Many are drawn smaller and as a bitmap, to keep the page light."""
+    if not len(x):
+        return
+    crowding = max(1.0, len(x) / 300) ** 0.25
+    axes.plot(
+        x,
+        y,
+        marker,
+        color=BLUE if marker == "o" else GREY,
+        markersize=4.2 / crowding,
+        markeredgewidth=0,
+        alpha=max(0.7 / crowding, 0.25),
+        rasterized=len(x) > _MOST_VECTOR_POINTS,
+        label=label,
+    )
+
+
+def span(*values: Floats) -> tuple[float, float]:
+    """Limits of a logarithmic axis that hold all the positive values, with a margin."""
+    joined = np.concatenate(values)
+    shown = joined[np.isfinite(joined) & (joined > 0)]
+    return float(shown.min() / 1.3), float(shown.max() * 1.3)
+
+
+def log_axes(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
+    axes.set(xscale="log", yscale="log", xlim=x, ylim=y)
+    plain_log_ticks(axes.xaxis, *x)
+    plain_log_ticks(axes.yaxis, *y)
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+    """Round values written out, as on a seismograph's printout."""
+    first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
+    decades = math.log10(high / low)
+    steps = [1] if decades > 3.2 else [1, 2, 5] if decades > 0.9 else [1, 1.2, 1.5, 2, 3, 4, 5, 7]
+    powers = range(first, last + 1, 1 + int(decades / 8))
+    ticks = [step * 10.0**power for power in powers for step in steps]
+    axis.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: figures(value)))
+    axis.set_minor_locator(NullLocator())

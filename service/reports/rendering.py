@@ -1,0 +1,56 @@
+"""Fill a template. Everything that goes into one is escaped."""
+
+import math
+from datetime import UTC, datetime
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from service.core.evaluation.leaderboard import Options
+
+_UNDEFINED = "–"
+
+
+def figures(value: float | None, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> str:
+    """To so many significant figures, but never rounding within the whole part."""
+    if value is None:
+        return _UNDEFINED
+    if value and not 1e-5 <= abs(value) < 1e9:
+        return f"{value:.{digits - 1}e}"
+    context = Context(max(digits, len(str(int(abs(value))))), rounding)
+    return f"{context.create_decimal(repr(float(value))).normalize():,f}"
+
+
+def _fixed(value: float | None, decimals: int = 3) -> str:
+    if value is None or abs(value) >= 1e4:
+        return figures(value)
+    return f"{value:z.{decimals}f}"
+
+
+def _options(options: Options) -> str:
+    return ", ".join(f"{name} {value}" for name, value in options.items() if value is not None)
+
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("service.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters |= {
+    "figures": figures,
+    "down": lambda charge: figures(charge, rounding=ROUND_DOWN),
+    "fixed": _fixed,
+    "whole": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "share": "{:.1%}".format,
+    "factor": lambda log: _fixed(math.exp(min(log, 700)), 2),
+    "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}",
+    "day": "{:%Y-%m-%d}".format,
+    "options": _options,
+}
+
+
+def render(template: str, **values: object) -> str:
+    return _ENVIRONMENT.get_template(template).render(today=datetime.now(UTC), **values)

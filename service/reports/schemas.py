@@ -1,0 +1,15 @@
+"""What a caller may set in a model's report."""
+
+from pydantic import Field
+
+from service.core.records import Record
+from service.predictions.schemas import Velocity
+
+
+class ReportOptions(Record):
+    limit_mm_s: list[Velocity] = Field(default=[], max_length=8)
+    """A limit for the charge table. Repeat it for more columns. By default 5, 10 and 25."""
+    limit_in_s: list[Velocity] = Field(default=[], max_length=8)
+    """In place of `limit_mm_s`. The table is then in feet and pounds."""
+    station: str = Field(default="", max_length=200)
+    """The station that the charge table is for. By default, a place with no readings."""
