@@ -1,13 +1,14 @@
 """A dataset before it is stored: new, grown from its parent, or with rows excluded."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, fields, replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from service.core.records import Notice, Refusal
 from service.datasets.intake.limits import check_shape
 from service.datasets.intake.schemas import Entries, Intake, Part
-from service.datasets.intake.text import list_lines, tidy
+from service.datasets.intake.text import list_lines, quote, tidy
 from service.datasets.schemas import Exclusion, ExclusionRequest, Feature
 from service.db.datasets import Flag, PpvKind
 
@@ -45,8 +46,12 @@ def add(draft: Draft, intake: Intake) -> Draft:
     features = _merge_features(draft.features, intake)
     check_shape(len(draft.entries.line) + len(intake.entries.line), len(features))
     added = replace(intake.entries, part=[number] * len(intake.entries.line))
+    respelled = _respell(added.station, draft.entries.station)
+    respelled += _respell(added.blast_id, draft.entries.blast_id)
     prefix = f"Part {number}: " if draft.parts else ""
-    warnings = [Notice(code=w.code, message=prefix + w.message) for w in intake.warnings]
+    warnings = [
+        Notice(code=w.code, message=prefix + w.message) for w in intake.warnings + respelled
+    ]
     return replace(
         draft,
         entries=_concatenate(draft.entries, added, [feature.name for feature in features]),
@@ -54,6 +59,29 @@ def add(draft: Draft, intake: Intake) -> Draft:
         parts=[*draft.parts, intake.part],
         upload_warnings=draft.upload_warnings + warnings,
     )
+
+
+def _respell(labels: list[str | None], earlier: list[str | None]) -> list[Notice]:
+    """Make "School" and "school." one name, in place: the parent's spelling, or the commonest."""
+
+    def key(label: str) -> str:
+        return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+    counts = Counter(labels)
+    spellings: dict[str, str] = {}
+    for label in filter(None, [*dict.fromkeys(earlier), *dict(counts.most_common())]):
+        spellings.setdefault(key(label), label)
+    changes = {old: new for old in filter(None, counts) if (new := spellings[key(old)]) != old}
+    if not changes:
+        return []
+    labels[:] = [label and changes.get(label, label) for label in labels]
+    shown = ", ".join(f"{quote(old)} as {quote(new)}" for old, new in islice(changes.items(), 10))
+    return [
+        Notice(
+            code="names_merged",
+            message=f"Names that differ only in form were read as one: {shown}.",
+        )
+    ]
 
 
 def _nothing_usable(entries: Entries) -> Refusal:

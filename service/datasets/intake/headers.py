@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 from service.datasets.intake.limits import MAX_LABEL_LENGTH, READING_RANGES
 from service.datasets.intake.schemas import Cell
-from service.datasets.intake.text import as_text, squash
+from service.datasets.intake.text import as_text, squash, tokens
+from service.datasets.intake.units import unit_spelled
 from service.datasets.intake.vocabulary import Meaning, field_named, understand
 
 READINGS = tuple(READING_RANGES)
@@ -39,7 +40,9 @@ def make_headers(rows: Sequence[Sequence[Cell]], units: Sequence[Cell] = ()) -> 
         seen[text] += 1
         label = f"{text} [{seen[text]}]" if seen[text] > 1 else text
         ours = field_named(text.lower())
-        meaning = ours or understand(f"{text} ({as_text(unit).strip('()[] ')})")
+        meaning = ours or understand(text)
+        if meaning.unit is None and not ours and unit_spelled(tokens(as_text(unit))):
+            meaning = understand(f"{text} ({as_text(unit).strip('()[] ')})")
         spellings = (text, *pieces, f"{text} {as_text(unit)}")
         headers.append(
             Header(index, label if text else f"column {index + 1}", spellings, meaning, bool(ours))
@@ -77,11 +80,15 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
         return [(header,) for header in _without_twins(found)]
 
     tiers = [meaning(name), meaning(name, weak=True)]
+    if name == "charge_kg" and all(
+        squash(h.label) == "mic" and not h.meaning.unit for (h,) in tiers[0]
+    ):
+        tiers = [tiers[0] + tiers[1]]  # With no unit, "Mic" may be the microphone.
     if name == "ppv_mm_s":
         vectors, axes = meaning("vector_sum"), meaning("component")
         together = [tuple(header for (header,) in axes)] if len(axes) == 3 else []
         # A lone "Long" may be a longitude.
-        apart = [axis for axis in axes if axis[0].meaning.unit or "ppv" in axis[0].meaning.concepts]
+        apart = [axis for axis in axes if _says_velocity(axis[0].meaning)]
         tiers = {
             None: [tiers[0], vectors, together, tiers[1] + apart],
             "vector": [vectors, tiers[0], together, tiers[1] + apart],
@@ -89,6 +96,10 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
         }[ppv_kind]
     ours = _without_twins([h for h in headers if h.is_our_name and h.meaning.name == name])
     return [(header,) for header in ours] or next(filter(None, tiers), [])
+
+
+def _says_velocity(meaning: Meaning) -> bool:
+    return meaning.unit is not None or not meaning.concepts.isdisjoint({"ppv", "vibration"})
 
 
 def are_twins(one: Meaning, other: Meaning) -> bool:

@@ -110,7 +110,7 @@ class _Interpreter:
             header=header.label,
             name=name,
             use=header.meaning.use,
-            unit=numbers.unit.name if numbers and numbers.unit else None,
+            unit=numbers.unit.name if numbers and numbers.unit and numbers.unit.system else None,
             factor=numbers.factor if numbers else 1,
         )
 

@@ -142,7 +142,9 @@ def _spread_groups(rows: Sequence[Row]) -> list[Row]:
 
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in _filled(row) if read_value(cell).kind != "missing"]
-    return 2 * len(list(filter(_unit, cells))) > len(cells) and not any(map(is_number, cells))
+    units = list(filter(None, map(_unit, cells)))
+    mostly = 2 * len(units) > len(cells) or len(set(units)) > 1
+    return mostly and not any(map(is_number, cells))
 
 
 def _unit(cell: Cell) -> Unit | None:

@@ -30,7 +30,13 @@ def test_two_charges_are_listed_with_a_columns_value_that_works(read, refusal):
 
 
 @pytest.mark.parametrize(
-    "charges", ["Total charge (kg),Holes", "Explosive (kg),Charge per hole (kg)", "Q (kg),W (kg)"]
+    "charges",
+    [
+        "Total charge (kg),Holes",
+        "Explosive (kg),Charge per hole (kg)",
+        "Q (kg),W (kg)",
+        "Mic,Charge (kg)",
+    ],
 )
 def test_no_charge_is_guessed(refusal, charges):
     asked = refusal(f"Distance (m),{charges},PPV (mm/s)\n300,900,30,4.5\n")

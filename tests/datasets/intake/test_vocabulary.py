@@ -16,7 +16,8 @@ MEANINGS = {
     "Measured PPV [in/s]|Velocidad pico de partícula|Ground vibration (mm/s)|PPV in mm/s|PPV_ips|"
     "Schwinggeschwindigkeit|Vitesse particulaire (mm/s)|Max PPV|V (cm/s)",
     "vector_sum": "PVS|PeakVectorSum|Resultante|PVS (mm/s)|Resultant PPV|合速度",
-    "component": "TranPPV|VertPPV|LongPPV|PPV T|PPV_V|Radial (in/s)|Vx|Transversal|Z (mm/s)",
+    "component": "TranPPV|VertPPV|LongPPV|PPV T|PPV_V|Radial (in/s)|Vx|Transversal|"
+    "Vitesse L|Z (mm/s)",
     "blast_id": "Blast ID|Shot No|Shot #|Voladura|ID Desmonte|Blast|N° de voladura|Blast name",
     "station": "Monitor|Location|Ponto de monitoramento|测点|Station ID|Seismograph location",
     "date": "Date|Fecha|Blast date|Date/Time|日期",
@@ -27,7 +28,8 @@ MEANINGS = {
     "hole_diameter_mm": "Hole dia. (mm)|D (mm)|Diameter (in)",
     "n_holes": "Number of holes|No. of Holes|Holes|Hole (Nos)",
     "powder_factor_kg_m3": "Powder factor (kg/m³)|PF (gr/cm3)|Specific charge (kg/m3)",
-    "total_charge_kg": "Total charge (kg)|Carga total|总药量|Total explosives (lbs)",
+    "total_charge_kg": "Total charge (kg)|Carga total|"
+    "Max. charge per round|总药量|Total explosives (lbs)",
     "charge_per_hole_kg": "Charge per hole|Max charge/hole (kg)|单孔药量",
     "ucs_mpa": "UCS (MPa)|Uniaxial compressive strength",
     "rock_density_kg_m3": "Rock Density (kg/m³)",
@@ -38,7 +40,8 @@ MEANINGS = {
 USES = {
     "derived": "SD|Scaled distance|D/√W|Distancia escalada|比例距离|Predicted PPV|log PPV|"
     "PPV limit (mm/s)|Distance (m/kg^0.5)",
-    "outcome": "Frequency|Tran Freq|PPV frequency|Airblast (dB)|db|hz|PSPL|Peak acceleration (g)|"
+    "outcome": "Frequency|Tran Freq|PPV frequency|Airblast (dB)|db|hz|PSPL|"
+    "MicPeak|Peak acceleration (g)|"
     "Flyrock distance (m)|Time of peak|Displacement (mm)",
     "design": "spacing_burden_ratio|S/B|Free face|Holes per delay|Delay (ms)|Powder factor (t/kg)|"
     "Explosive density|VOD (m/s)|Charge concentration (kg/m)",

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from service.core.simulation import simulate_site
+from service.datasets import drafts
+from service.datasets.intake.files import read_unguarded
+from service.datasets.intake.schemas import Hints
+from service.datasets.review import review
+from tests.support.logs import as_csv
+
+METRIC = ["distance_m", "charge_kg", "ppv_mm_s"]
+
+
+def reviewed(rows):
+    return review(drafts.start("north", read_unguarded(as_csv(rows), Hints())))
+
+
+def simulated(seed):
+    readings = simulate_site(seed)
+    return np.column_stack([*readings.inputs.columns().values(), readings.ppv_mm_s]).round(4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sound_readings_are_not_flagged(seed):
+    assert reviewed([METRIC, *simulated(seed).tolist()]).flags == {}
+
+
+@pytest.mark.parametrize(
+    ("header", "factors"),
+    [(METRIC, 1), (["distance_ft", "charge_lb", "ppv_cm_s"], [0.3048, 0.4536, 10])],
+)
+def test_wrong_rows_are_flagged_and_kept(header, factors):
+    table = (simulated(0) / factors).round(4)
+    table[160:] = table[160:, ::-1]
+    table[5, 2] *= 100
+    table[9] = table[8]
+    found = reviewed([header, *table.tolist()])
+    assert found.flags == {5: "outlier", 9: "duplicate"} | dict.fromkeys(range(160, 180), "swapped")
+    assert found.rows.used == 180
+    assert "lines 162-181" in found.warnings[0].message
+
+
+def test_a_missed_trigger_is_odd_only_where_much_was_expected():
+    rows = [[9000, 10, "<0.5"], [9000, 10, "<0.5"], [100, 400, "<0.5"]]
+    assert reviewed([METRIC, *rows, *simulated(0).tolist()]).flags == {2: "outlier"}
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "blasts"),
+    [
+        ("Note", "a a a a a a a a", [0, 0, 1, 2, 3, 4, 5, 5]),
+        ("Burden (m)", "3 3 3 3 3 3 3 4", [0, 0, 1, 0, 2, 3, 4, 5]),
+        ("GSI", "1 2 3 4 5 6 7 8", [0, 0, 1, 2, 3, 4, 5, 5]),
+        ("Date", "45001 45002 45002 45001 45003 45003 45004 45004", [0, 1, 2, 0, 3, 4, 5, 5]),
+        ("Blast", "x - y z - - w -", [0, 0, 1, 2, 3, 4, 5, 5]),
+    ],
+)
+def test_blasts_without_ids_are_inferred_and_announced(column, cells, blasts):
+    charges = [10, 10, 20, 10, 30, 40, 50, 50]
+    rows = [[100 * (n + 1), charges[n], 9 - n, cell] for n, cell in enumerate(cells.split())]
+    found = reviewed([[*METRIC, column], *rows])
+    assert list(found.blasts.values()) == blasts
+    assert "blasts_inferred" in [warning.code for warning in found.warnings]
+
+
+def test_rows_that_nothing_tells_apart_count_singly():
+    found = reviewed([METRIC, *([100 * n, 50, 20 / n] for n in range(1, 7))])
+    assert list(found.blasts.values()) == list(range(6))
