@@ -1,41 +1,42 @@
 """The loss of one weight vector with its gradient, in float64, and training that uses it."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from service.core.arrays import Floats
-from service.core.network.layout import activate, slope
+from service.core.network.layout import INPUT_SCALE, activate_scaled, slope
+from service.core.network.lbfgs import Differentiable, lbfgs
 from service.core.network.loss import Loss
 from service.core.optimisers.search import SearchResult
 
 
-def loss_and_gradient(loss: Loss) -> Callable[[Floats], tuple[float, Floats]]:
-    """A function from a weight vector to its loss and gradient."""
+def loss_and_gradient(loss: Loss) -> Differentiable:
     layout = loss.layout
-    blocks = list(loss.blocks(np.float64))
-    decay = loss.decay_by_weight(np.float64)
+    power = 2 if loss.kind == "squared" else 1
+    x, y, share = loss.arrays(np.float64)
+    unscaled = x.T / INPUT_SCALE[layout.activation]
+    blocks = [
+        (x[:, rows], unscaled[rows], y[rows], power * share[rows])
+        for rows in layout.row_blocks(len(y))
+    ]
+    twice_decay = 2 * loss.decay_by_weight(np.float64)
 
+    @np.errstate(over="ignore")
     def differentiate(vector: Floats) -> tuple[float, Floats]:
         first, second = layout.layers(vector)
-        output = second[:-1]
-        gradient = decay * vector
-        total = gradient.dot(vector)
-        gradient *= 2
+        gradient = twice_decay * vector
+        total = gradient.dot(vector) / 2
         by_first, by_second = layout.layers(gradient)
-        for x, y, share in blocks:
-            hidden = activate(layout.activation, first.dot(x))
-            error = output.dot(hidden) + second[-1] - y
-            if loss.kind == "squared":
-                by_error = share * error
-                total += by_error.dot(error)
-                by_error *= 2
-            else:
-                by_error = share * np.sign(error)
-                total += by_error.dot(error)
+        for x, unscaled, y, weight in blocks:
+            hidden = activate_scaled(layout.activation, first @ x)
+            error = second[:-1].dot(hidden)
+            error += second[-1] - y
+            by_error = weight * (error if power == 2 else np.sign(error))
+            total += by_error.dot(error) / power
             by_second[:-1] += hidden.dot(by_error)
             by_second[-1] += by_error.sum()
-            by_first += output[:, None] * (slope(layout.activation, hidden) * by_error).dot(x.T)
+            by_sum = slope(layout.activation, hidden)
+            by_sum *= by_error
+            by_first += second[:-1, None] * by_sum.dot(unscaled)
         return float(total), gradient
 
     return differentiate
@@ -43,19 +44,7 @@ def loss_and_gradient(loss: Loss) -> Callable[[Floats], tuple[float, Floats]]:
 
 def polish(loss: Loss, start: Floats, iterations: int = 200) -> SearchResult:
     """Descend from `start` by L-BFGS. The result is never worse than the start."""
-    from scipy.optimize import minimize
-
-    differentiate = loss_and_gradient(loss)
-    history = [differentiate(start)[0]]
-    found = minimize(
-        differentiate,
-        start,
-        jac=True,
-        method="L-BFGS-B",
-        options={"maxiter": iterations},
-        callback=lambda intermediate_result: history.append(intermediate_result.fun),
-    )
-    return SearchResult(found.x, history[-1], np.array(history), found.nfev)
+    return lbfgs(loss_and_gradient(loss), start, iterations)
 
 
 def backpropagate(

@@ -1,6 +1,5 @@
 """The shape of a network with one hidden layer, and its forward pass."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +12,7 @@ Activation = Literal["relu", "tanh", "sigmoid"]
 Reals = NDArray[np.floating[Any]]
 
 # Hidden values computed at a time: few enough to stay in cache, whatever the number of rows.
-BLOCK_BYTES = 256 * 1024
+_BLOCK = 32_768
 
 
 class Weights(NamedTuple):
@@ -66,10 +65,9 @@ class Layout:
         second *= np.sqrt(6 / (self.hidden + 1))
         return vector
 
-    def row_blocks(self, rows: int, itemsize: int = 8) -> Iterator[slice]:
+    def row_blocks(self, rows: int) -> list[slice]:
         """Runs of rows whose hidden values fill at most one block."""
-        step = max(1, BLOCK_BYTES // (itemsize * self.hidden))
-        return (slice(start, start + step) for start in range(0, rows, step))
+        return runs(rows, _BLOCK // self.hidden)
 
     def forward(self, vector: Floats, x: Floats) -> Floats:
         """The network's output for each row of `x`."""
@@ -81,18 +79,35 @@ class Layout:
         return output
 
 
-def activate(activation: Activation, values: Reals) -> Reals:
-    """Apply the activation in place."""
+def runs(count: int, longest: int) -> list[slice]:
+    step = max(1, longest)
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
+# Both smooth activations are made from exp, which NumPy computes twice as fast as tanh:
+# sigmoid(z) = 1 / (1 + exp(-z)) and tanh(z) = 2 / (1 + exp(-2z)) - 1.
+INPUT_SCALE: dict[Activation, float] = {"relu": 1.0, "sigmoid": -1.0, "tanh": -2.0}
+
+
+@np.errstate(over="ignore")
+def activate(activation: Activation, sums: Reals) -> Reals:
+    return activate_scaled(activation, INPUT_SCALE[activation] * sums)
+
+
+def activate_scaled(activation: Activation, scaled: Reals) -> Reals:
+    """Apply the activation in place, to values already multiplied by its INPUT_SCALE.
+
+    An overflow in here still gives the right answer, so callers silence its warning.
+    """
     if activation == "relu":
-        return np.maximum(values, 0, out=values)
-    if activation == "tanh":
-        return np.tanh(values, out=values)
-    # The sigmoid through tanh, which cannot overflow.
-    values *= 0.5
-    np.tanh(values, out=values)
-    values += 1
-    values *= 0.5
-    return values
+        return scaled.clip(0.0, np.inf, out=scaled)
+    np.exp(scaled, out=scaled)
+    scaled += 1
+    if activation == "sigmoid":
+        return np.divide(1, scaled, out=scaled)
+    np.divide(2, scaled, out=scaled)
+    scaled -= 1
+    return scaled
 
 
 def slope(activation: Activation, activated: Reals) -> Reals:

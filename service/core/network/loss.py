@@ -1,26 +1,15 @@
 """What training minimises: the mean error plus weight decay."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from service.core.arrays import Floats
-from service.core.network.layout import Layout, Reals
+from service.core.network.layout import INPUT_SCALE, Layout, Reals
 
 ErrorKind = Literal["squared", "absolute"]
-
-
-class RowBlock(NamedTuple):
-    """Some training rows, laid out for matrix products."""
-
-    x: Reals
-    """(inputs + 1, rows); the last input is 1, for the bias."""
-    y: Reals
-    share: Reals
-    """Each row's share of the mean."""
 
 
 @dataclass(frozen=True)
@@ -34,14 +23,17 @@ class Loss:
     decay: float = 0.0
     row_weights: Floats | None = None
 
-    def blocks(self, dtype: DTypeLike) -> Iterator[RowBlock]:
+    def arrays(self, dtype: DTypeLike) -> tuple[Reals, Reals, Reals]:
+        """The inputs as the first layer multiplies them, the targets, and each row's share.
+
+        The inputs are (inputs + 1, rows), with a last input for the bias, and are scaled for
+        `activate_scaled`.
+        """
+        x = np.ones((self.layout.inputs + 1, len(self.y)), dtype)
+        x[:-1] = self.x.T
+        x *= INPUT_SCALE[self.layout.activation]
         weights = np.ones(len(self.y)) if self.row_weights is None else self.row_weights
-        share = weights / weights.sum()
-        for rows in self.layout.row_blocks(len(self.y), np.dtype(dtype).itemsize):
-            y = self.y[rows].astype(dtype)
-            x = np.ones((self.layout.inputs + 1, len(y)), dtype)
-            x[:-1] = self.x[rows].T
-            yield RowBlock(x, y, share[rows].astype(dtype))
+        return x, self.y.astype(dtype), (weights / weights.sum()).astype(dtype)
 
     def decay_by_weight(self, dtype: DTypeLike) -> Reals:
         decay = np.full(self.layout.size, self.decay, dtype)

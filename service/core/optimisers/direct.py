@@ -11,6 +11,9 @@ from service.core.arrays import Floats
 from service.core.optimisers.partition import Partition
 from service.core.optimisers.search import Iterations, Optimiser, Points, Search
 
+# Bounds the memory of a batch. Networks seldom have this many boxes on the hull.
+_MOST_BOXES = 32
+
 
 class Direct(Optimiser):
     """Dividing rectangles, a deterministic search."""
@@ -38,13 +41,14 @@ class Direct(Optimiser):
         def place(unit: Floats) -> Points:
             """Map the unit cube onto the bounds, bent so that its centre lands off theirs."""
             bent = unit + 4 * offset * unit * (1 - unit)
-            return search.clip(np.float32(search.lower + bent * (search.upper - search.lower)))
+            return search.clip((search.lower + bent * search.width).astype(np.float32))
 
         start = place(np.full((1, search.dimensions), 0.5))
         partition = Partition(search.dimensions, search.evaluate(start)[0])
         yield
         while sizes := potentially_optimal(partition, search.best_loss, self.epsilon):
-            boxes = partition.take(sizes[-_MOST_BOXES:])
+            # The largest box is always among those divided, which keeps the search global.
+            boxes = partition.take(sizes[:1] + sizes[1:][1 - _MOST_BOXES :])
             step = 3.0 ** -(boxes.cuts[:, None] // search.dimensions + 1)
             box, side = boxes.longest.nonzero()
             points = place(boxes.centres)[box.repeat(2)]
@@ -55,13 +59,9 @@ class Direct(Optimiser):
             yield
 
 
-# Bounds the memory of a batch. Networks seldom have this many boxes on the hull.
-_MOST_BOXES = 32
-
-
 def potentially_optimal(partition: Partition, best: float, epsilon: float) -> list[int]:
-    """The sizes whose best box lies on the lower right hull of loss against radius, largest first."""
-    lowest = partition.lowest
+    """The sizes whose best box is on the lower hull of loss against radius, largest first."""
+    lowest = partition.lowest[: len(partition.radii)]
     record_lows = (lowest < np.minimum.accumulate(np.append(np.inf, lowest[:-1]))).nonzero()[0]
     points = zip(
         partition.radii[record_lows].tolist(),

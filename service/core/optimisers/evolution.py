@@ -1,4 +1,6 @@
-"""The steps that the genetic algorithm and biogeography-based optimisation share."""
+"""The cycle that the genetic algorithm and biogeography-based optimisation share."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -6,21 +8,30 @@ from service.core.arrays import Floats
 from service.core.optimisers.search import Points, Search
 
 
-def mutate(x: Points, rate: float, search: Search, rng: np.random.Generator) -> None:
-    """Redraw each gene between its bounds with probability `rate`, in place."""
-    # Sampling the sites takes far fewer draws than a mask. Sites may repeat, so their number is
-    # Poisson with the mean that leaves a gene untouched with probability 1 - rate.
-    count = rng.poisson(-x.size * np.log1p(-rate))
-    sites = rng.integers(x.size, size=count)
-    genes = sites % search.dimensions
-    lower, upper = search.lower[genes], search.upper[genes]
-    x.put(sites, np.minimum(lower + rng.random(count, np.float32) * (upper - lower), upper))
+def evolve(
+    search: Search,
+    rng: np.random.Generator,
+    breed: Callable[[Points, Floats], Points],
+    *,
+    population: int,
+    elitism: float,
+) -> Iterator[None]:
+    """Breed a child for every parent, and let the fittest survive."""
+    x = search.sample(population, rng)
+    f = search.evaluate(x)
+    elite = max(round(elitism * population), elitism > 0)
+    while True:
+        yield
+        children = breed(x, f)
+        # Where every parent competes, a child that is worse than all of them cannot survive.
+        ceilings = np.full(population, f.max()) if elite == population else None
+        survive(x, f, children, search.evaluate(children, ceilings), elite)
 
 
-def keep_elite(
-    parents: Points, parent_losses: Floats, children: Points, losses: Floats, share: float
-) -> None:
-    """Replace the worst `share` of the children with the best parents, in place."""
-    count = max(round(share * len(parents)), share > 0)
-    elite, worst = parent_losses.argsort()[:count], losses.argsort()[::-1][:count]
-    children[worst], losses[worst] = parents[elite], parent_losses[elite]
+def survive(x: Points, f: Floats, children: Points, losses: Floats, elite: int) -> None:
+    """Make `x` and `f` the best of the children and the `elite` best parents, in place."""
+    worst_first, best_first = f.argsort()[::-1], losses.argsort()
+    wins = losses[best_first] < f[worst_first]
+    wins[: len(x) - elite] = True
+    leavers, entrants = worst_first[wins], best_first[wins]
+    x[leavers], f[leavers] = children[entrants], losses[entrants]

@@ -1,13 +1,15 @@
 """A real-coded genetic algorithm, with the selections of Houck, Joines and Kay (1995)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from service.core.arrays import Floats, Ints
-from service.core.optimisers.evolution import keep_elite, mutate
+from service.core.optimisers.evolution import evolve
+from service.core.optimisers.noise import noise_table
 from service.core.optimisers.search import (
     Iterations,
     Points,
@@ -29,26 +31,36 @@ class Ga(PopulationOptimiser):
     """How parents are picked: by fitness, by tournament, or by normalised geometric rank."""
     crossover: Share = 0.8
     """The chance that a child has two parents, joined at one point."""
-    mutation: float = Field(0.01, ge=0, le=0.5)
-    """The chance that a gene is redrawn between its bounds."""
-    elitism: float = Field(0.05, ge=0, lt=1)
-    """The share of each generation, best first, that survives unchanged."""
+    mutation: Share = 0.1
+    """The chance that a gene takes a random step."""
+    elitism: Share = 1.0
+    """The share of the parents, best first, that compete with the children to survive."""
     tournament_size: int = Field(3, ge=2, le=100)
     """Entrants in each tournament."""
     best_probability: float = Field(0.08, ge=0.001, lt=1)
     """q: the chance that geometric selection picks the best individual, before normalising."""
 
     def iterate(self, search: Search, rng: np.random.Generator) -> Iterator[None]:
-        x = search.sample(self.population, rng)
-        f = search.evaluate(x)
-        while True:
-            yield
-            mothers, fathers = select(self, f, 2 * len(x), rng).reshape(2, -1)
-            children = cross(x, mothers, fathers, self.crossover, rng)
-            mutate(children, self.mutation, search, rng)
-            losses = search.evaluate(children)
-            keep_elite(x, f, children, losses, self.elitism)
-            x, f = children, losses
+        cross = crossover(self, search.dimensions, rng)
+        shape = (self.population, search.dimensions)
+        steps = noise_table(lambda size: mutation_steps(self.mutation, size, rng), shape, rng)
+        scratch = np.empty(shape, np.float32)
+
+        def breed(x: Points, f: Floats) -> Points:
+            children = cross(x, select(self, f, 2 * len(x), rng).reshape(2, -1))
+            # Non-uniform mutation (Michalewicz 1992): steps shrink as the run goes on.
+            reach = search.width * (search.remaining / self.evaluations) ** 2
+            children += np.multiply(steps(), reach, out=scratch)
+            return search.clip(children)
+
+        return evolve(search, rng, breed, population=self.population, elitism=self.elitism)
+
+
+def mutation_steps(rate: float, count: int, rng: np.random.Generator) -> Points:
+    """Steps as shares of the distance between the bounds: zero, except with probability `rate`."""
+    chance, r = rng.random((2, count), np.float32)
+    steps: Points = (chance < rate) * (r - 0.5)
+    return steps
 
 
 def select(options: Ga, losses: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -57,7 +69,8 @@ def select(options: Ga, losses: Floats, count: int, rng: np.random.Generator) ->
     if options.selection == "roulette":
         # Fitness is 1 / loss, which needs positive losses.
         wheel = (1 / (losses - min(losses.min(), 0) + 1e-30)).cumsum()
-        return wheel.searchsorted(u * wheel[-1])
+        picked: Ints = wheel.searchsorted(u * wheel[-1])
+        return picked
     # Both of the others depend on rank alone, and their distributions invert in closed form.
     if options.selection == "tournament":
         rank = n * (1 - (1 - u) ** (1 / options.tournament_size))
@@ -67,9 +80,19 @@ def select(options: Ga, losses: Floats, count: int, rng: np.random.Generator) ->
     return losses.argsort().take(rank.astype(np.intp), mode="clip")
 
 
-def cross(x: Points, mothers: Ints, fathers: Ints, rate: float, rng: np.random.Generator) -> Points:
-    """Children with the mother's genes up to a random cut and the father's after it."""
-    genes = x.shape[1]
-    cuts = 1 + (rng.random(len(mothers)) * (genes - 1)).astype(np.intp)
-    cuts[rng.random(len(mothers)) >= rate] = genes
-    return np.where(np.arange(genes) < cuts[:, None], x[mothers], x[fathers])
+def crossover(
+    options: Ga, genes: int, rng: np.random.Generator
+) -> Callable[[Points, Ints], Points]:
+    """A function from (2, N) parents to children, who change parent at a random cut."""
+    # Row i of this view is true for the last i genes.
+    tails = sliding_window_view(np.arange(2 * genes) >= genes, genes)
+    pairs = np.empty((2, options.population, genes), np.float32)
+
+    def cross(x: Points, parents: Ints) -> Points:
+        children, others = x.take(parents, axis=0, out=pairs, mode="clip")
+        chance, place = rng.random(parents.shape)
+        lengths = (chance < options.crossover) * (1 + place * (genes - 1))
+        np.copyto(children, others, where=tails[lengths.astype(np.intp)])
+        return children
+
+    return cross

@@ -12,7 +12,7 @@ import numpy as np
 from service.core.arrays import Floats, Ints, Mask
 
 # After this many cuts in three, a side is as short as float32 can resolve.
-CUTS_PER_SIDE = 15
+_CUTS_PER_SIDE = 15
 
 
 class Boxes(NamedTuple):
@@ -25,24 +25,35 @@ class Boxes(NamedTuple):
     """Which of the sides are the longest."""
 
 
-class Partition:
-    """Undivided boxes, in a heap of (loss, number) for each size.
+class _Division(NamedTuple):
+    """A box that was cut in three along each of its longest sides."""
 
-    Only divided boxes keep a centre. The parts of one are numbered in a run: two for each side in
-    the order of cutting, then the middle. So a box costs the same memory in any dimension.
+    centre: Floats
+    sides: Ints
+    """In the order of cutting."""
+    losses: Floats
+    """(sides, 2): of the parts below and above the centre."""
+
+
+class Partition:
+    """The undivided boxes, as a heap of (loss, number) for each size.
+
+    Only divided boxes keep a centre, so the others cost the same memory in any dimension. The parts
+    of a division are numbered in a run: two for each side, then the middle. Of the two, the worse
+    joins the heap only when the better leaves it.
     """
 
     def __init__(self, dimensions: int, centre_loss: float) -> None:
         self._dimensions = dimensions
-        level, shorter = np.divmod(np.arange(CUTS_PER_SIDE * dimensions), dimensions)
-        self.radii: Floats = 3.0**-level * np.sqrt(dimensions - shorter * 8 / 9) / 2
-        """From centre to corner, by number of cuts."""
+        level, shorter = np.divmod(np.arange(_CUTS_PER_SIDE * dimensions + 1), dimensions)
+        self.radii: Floats = (3.0**-level * np.sqrt(dimensions - shorter * 8 / 9) / 2)[:-1]
+        """From centre to corner, for each number of cuts that leaves a box worth dividing."""
         self.lowest: Floats = np.full(len(level), np.inf)
-        """The loss of the best box, by number of cuts."""
+        """The loss of the best box, for each number of cuts."""
         self.lowest[0] = centre_loss
-        self._heaps: list[list[tuple[float, int]]] = [[] for _ in range(len(level) + 1)]
+        self._heaps: list[list[tuple[float, int]]] = [[] for _ in level]
         self._heaps[0].append((centre_loss, 0))
-        self._divided: list[tuple[Floats, Ints]] = [(np.full(dimensions, 0.5), np.empty(0, int))]
+        self._divisions = [_Division(np.full(dimensions, 0.5), np.empty(0, int), np.empty((0, 2)))]
         self._first_numbers = [0, 1]
 
     def take(self, sizes: list[int]) -> Boxes:
@@ -52,38 +63,42 @@ class Partition:
         for cuts, centre, longest in zip(sizes, boxes.centres, boxes.longest, strict=True):
             heap = self._heaps[cuts]
             _, number = heappop(heap)
-            self.lowest[cuts] = heap[0][0] if heap else np.inf
             parent = bisect_right(self._first_numbers, number) - 1
-            centre[:], sides = self._divided[parent]
+            centre[:], sides, losses = self._divisions[parent]
             cut, is_above = divmod(number - self._first_numbers[parent], 2)
             if cut < len(sides):
-                step = 3.0 ** -((cuts - 1) // self._dimensions + 1)
-                centre[sides[cut]] += step if is_above else -step
+                sign = 1 if is_above else -1
+                centre[sides[cut]] += sign * 3.0 ** -((cuts - 1) // self._dimensions + 1)
+                if is_above == losses[cut].argmin():
+                    heappush(heap, (float(losses[cut, 1 - is_above]), number - sign))
             longest[sides[cut + 1 :] if cuts % self._dimensions else slice(None)] = True
+            self.lowest[cuts] = heap[0][0] if heap else np.inf
         return boxes
 
     def divide(self, boxes: Boxes, losses: Floats) -> None:
         """Add the parts of `boxes`, given the losses below and above along each longest side."""
         box, side = boxes.longest.nonzero()
+        better = np.minimum(*losses.T)
         # Sides are cut best first, which leaves the best points in the largest parts.
-        order = np.lexsort((losses.min(axis=1), box))
-        side, losses = side[order], losses[order]
-        start = 0
-        for cuts, loss, centre in zip(
-            boxes.cuts.tolist(), boxes.losses.tolist(), boxes.centres, strict=True
+        order = np.lexsort((better, box))
+        side, losses, better = side[order], losses[order], better[order]
+        ends = boxes.longest.sum(axis=1).cumsum()
+        starts = np.append(0, ends[:-1])
+
+        # Each box takes two numbers for each side, and one for its middle.
+        first = self._first_numbers[-1]
+        numbers = first + 2 * np.arange(len(box)) + box + losses.argmin(axis=1)
+        next_firsts = first + 2 * ends + np.arange(1, len(ends) + 1)
+        cuts = (boxes.cuts - starts)[box] + np.arange(1, len(box) + 1)
+        self._add(cuts, better, numbers)
+        self._add(cuts[ends - 1], boxes.losses, next_firsts - 1)
+        self._first_numbers += next_firsts.tolist()
+        for centre, part in zip(boxes.centres, map(slice, starts, ends), strict=True):
+            self._divisions.append(_Division(centre, side[part], losses[part]))
+
+    def _add(self, cuts: Ints, losses: Floats, numbers: Ints) -> None:
+        np.minimum.at(self.lowest, cuts, losses)
+        for size, loss, number in zip(
+            cuts.tolist(), losses.tolist(), numbers.tolist(), strict=True
         ):
-            end = start + self._dimensions - cuts % self._dimensions
-            self._divided.append((centre, side[start:end]))
-            number = self._first_numbers[-1]
-            for heap, (below, above) in zip(
-                self._heaps[cuts + 1 : cuts + 1 + end - start],
-                losses[start:end].tolist(),
-                strict=True,
-            ):
-                heappush(heap, (below, number))
-                heappush(heap, (above, number + 1))
-                number += 2
-            heappush(heap, (loss, number))
-            self._first_numbers.append(number + 1)
-            start = end
-        self.lowest[:] = [heap[0][0] if heap else np.inf for heap in self._heaps[:-1]]
+            heappush(self._heaps[size], (loss, number))

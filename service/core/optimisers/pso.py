@@ -28,14 +28,14 @@ class Pso(PopulationOptimiser):
     """Pull towards the swarm's best position."""
     inertia: Share = 0.75
     """The share of its velocity that a particle keeps."""
-    max_velocity: float = Field(0.1, gt=0, le=1)
+    max_velocity: float = Field(0.05, gt=0, le=1)
     """The longest step along a coordinate, as a share of the distance between the bounds."""
 
     def iterate(self, search: Search, rng: np.random.Generator) -> Iterator[None]:
         x = search.sample(self.population, rng)
         p_best, p_loss = x.copy(), search.evaluate(x)
         v, pull = np.zeros_like(x), np.empty_like(x)
-        v_max = self.max_velocity * (search.upper - search.lower)
+        v_max = self.max_velocity * search.width
         shape = (self.population, search.dimensions)
         c1_r1, c2_r2 = (uniform_noise(0, c, shape, rng) for c in (self.c1, self.c2))
         while True:
@@ -47,6 +47,6 @@ class Pso(PopulationOptimiser):
                 pull *= strength()
                 v += pull
             x += v.clip(-v_max, v_max, out=v)
-            losses = search.evaluate(search.clip(x))
+            losses = search.evaluate(search.clip(x), ceilings=p_loss)
             better = (losses < p_loss).nonzero()[0]
             p_best[better], p_loss[better] = x[better], losses[better]

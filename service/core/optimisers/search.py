@@ -14,8 +14,12 @@ from service.core.arrays import Floats
 from service.core.records import Refusal, Request
 
 Points = NDArray[np.float32]
-Objective = Callable[[Points], NDArray[np.floating[Any]]]
-"""Scores a (k, D) batch with (k,) losses. It must not change the batch or keep it."""
+Objective = Callable[[Points, Floats | None], NDArray[np.floating[Any]]]
+"""Scores a (k, D) batch with (k,) losses. It must not change the batch or keep it.
+
+The second argument, if given, holds a ceiling for each point. The optimiser discards a point whose
+loss is above its ceiling, so the objective may give up on it and report any value above.
+"""
 
 Population = Annotated[int, Field(ge=4, le=10_000)]
 Iterations = Annotated[int, Field(ge=1, le=100_000)]
@@ -48,26 +52,30 @@ class Search:
         # Clipping to two scalars is several times faster than to two rows.
         is_cube = np.ptp(lower) == 0 == np.ptp(upper)
         self._limits = (self.lower[0], self.upper[0]) if is_cube else (self.lower, self.upper)
+        self.width = self._limits[1] - self._limits[0]
+        """The distance between the bounds: a scalar if it is the same in every dimension."""
 
     def sample(self, count: int, rng: np.random.Generator) -> Points:
         """Points spread uniformly between the bounds."""
         unit = rng.random((count, self.dimensions), np.float32)
-        return self.clip(self.lower + unit * (self.upper - self.lower))
+        return self.clip(self.lower + unit * self.width)
 
     def clip(self, points: Points) -> Points:
         """Move points inside the bounds, in place."""
         return points.clip(*self._limits, out=points)
 
-    def evaluate(self, points: Points) -> Floats:
+    def evaluate(self, points: Points, ceilings: Floats | None = None) -> Floats:
         """The loss of each point. Points beyond the budget are not scored, and rank last."""
-        losses = np.full(len(points), WORST_LOSS)
-        count = min(len(points), self.remaining)
-        if count:
-            self.remaining -= count
-            np.fmin(self._objective(points[:count]), WORST_LOSS, out=losses[:count])
-            winner = losses.argmin()
-            if losses[winner] < self.best_loss:
-                self.best, self.best_loss = points[winner].copy(), float(losses[winner])
+        if len(points) > self.remaining:
+            unscored = np.full(len(points) - self.remaining, WORST_LOSS)
+            return np.append(self.evaluate(points[: self.remaining]), unscored)
+        if not len(points):
+            return np.empty(0)
+        self.remaining -= len(points)
+        losses: Floats = np.fmin(self._objective(points, ceilings), WORST_LOSS)
+        winner = losses.argmin()
+        if losses[winner] < self.best_loss:
+            self.best, self.best_loss = points[winner].copy(), float(losses[winner])
         return losses
 
 

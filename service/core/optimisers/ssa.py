@@ -106,19 +106,21 @@ def paper_step(
     producers, scroungers = order[ranks[:split]], order[ranks[split:]]
     on_elite = (is_scout & (f <= search.best_loss)).nonzero()[0]
 
-    moved = x - elite
-    np.abs(moved, out=moved)
-    scrounged = moved[scroungers] * draws.normal[scroungers]  # 24
-    moved *= draws.uniform  # 28
-    moved[scroungers] = scrounged
-    moved[on_elite] = 0.5 * draws.normal[on_elite]  # 30
-    moved += elite
     if draws.alarm < options.safety_threshold:
-        shrink = _shrink(ranks[:split] + 1, draws.alpha[producers], options)
-        moved[producers] = x[producers] * shrink  # 18
+        produced = x[producers] * _shrink(ranks[:split] + 1, draws.alpha[producers], options)  # 18
     else:
-        moved[producers] = x[producers] + draws.normal[producers]  # 20
-    return moved, search.evaluate(search.clip(moved))
+        produced = x[producers] + draws.normal[producers]  # 20
+
+    # Most birds scout, so the whole flock takes that move in place and the rest are overwritten.
+    x -= elite
+    np.abs(x, out=x)
+    scrounged = x[scroungers] * draws.normal[scroungers]  # 24
+    x *= draws.uniform  # 28
+    x[scroungers] = scrounged
+    x[on_elite] = 0.5 * draws.normal[on_elite]  # 30
+    x += elite
+    x[producers] = produced
+    return x, search.evaluate(search.clip(x))
 
 
 def original_step(
@@ -131,8 +133,8 @@ def original_step(
     rank = np.arange(1, len(x) + 1)
     q = draws.normal[:, :1]
 
-    def attempt(birds: Ints, moved: Points) -> Floats:
-        losses = search.evaluate(search.clip(moved))
+    def attempt(birds: Ints, moved: Points, ceilings: Floats | None = None) -> Floats:
+        losses = search.evaluate(search.clip(moved), ceilings)
         better = (losses < f[birds]).nonzero()[0]
         x[birds[better]], f[birds[better]] = moved[better], losses[better]
         return losses
@@ -145,9 +147,15 @@ def original_step(
     leader = produced[attempt(rank[:p] - 1, produced).argmin()]
 
     half = max(p, len(x) // 2)  # (4)
-    offset = np.copysign(x[p:half] - leader, draws.uniform[p:half]).mean(axis=1, keepdims=True)
-    starving = q[half:] * np.exp((worst - x[half:]) / np.float32(rank[half:, None] ** 2))
-    attempt(rank[p:] - 1, np.concatenate([leader + offset, starving]))
+    moved = np.empty_like(x[p:])
+    following, starving = moved[: half - p], moved[half - p :]
+    signed_sum = np.vecdot(np.abs(x[p:half] - leader), np.sign(draws.uniform[p:half]))
+    np.add(leader, signed_sum[:, None] / search.dimensions, out=following)
+    np.subtract(worst, x[half:], out=starving)
+    starving /= rank[half:, None].astype(np.float32) ** 2
+    np.exp(starving, out=starving)
+    starving *= q[half:]
+    attempt(rank[p:] - 1, moved, ceilings=f[p:])
 
     scouts = draws.scouts  # (5)
     moved = search.best + draws.normal[scouts] * np.abs(x[scouts] - search.best)
