@@ -1,0 +1,1 @@
+"""The optimisers beside mealpy, evosax and SciPy: `python -m benchmarks.optimisers`."""
