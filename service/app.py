@@ -1,42 +1,41 @@
 """The HTTP application."""
 
 import asyncio
-import importlib
-import importlib.util
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from service.comparisons import routes as comparisons
+from service.datasets import routes as datasets
 from service.db.database import Database
+from service.design import routes as design
+from service.health import routes as health
 from service.http.gate import Gate
 from service.http.observe import Observe
 from service.http.openapi import DESCRIPTION, document_problems
 from service.http.problems import answer_errors_as_problems
+from service.jobs import routes as jobs
+from service.jobs.broker import Broker
+from service.jobs.waiting import Waiters
 from service.keys.keyring import Keyring
+from service.predictions import routes as predictions
+from service.registry import routes as registry
+from service.reports import routes as reports
 from service.settings import Settings
 
 # Routes are tried in order, so predictions come first.
-_DOMAINS = (
-    "predictions",
-    "design",
-    "datasets",
-    "jobs",
-    "comparisons",
-    "registry",
-    "reports",
-    "health",
-)
+_DOMAINS = (predictions, design, datasets, jobs, comparisons, registry, reports, health)
 
 
 def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
-    """The API over a migrated database. One that is `exposed` beyond loopback always wants a key."""
+    """The API over a migrated database. If `exposed` beyond loopback, it always wants a key."""
     database = Database(settings.database)
     keyring = Keyring(database)
+    broker = Broker(settings)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -44,6 +43,7 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
         refreshing = asyncio.create_task(keyring.keep_fresh())
         yield
         refreshing.cancel()
+        broker.close()
         database.close()
 
     app = FastAPIOffline(
@@ -58,12 +58,10 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = database
+    app.state.broker = broker
+    app.state.waiters = Waiters(database)
     for domain in _DOMAINS:
-        if (Path(__file__).parent / domain / "routes.py").exists():
-            try:
-                app.include_router(importlib.import_module(f"service.{domain}.routes").router)
-            except Exception as error:
-                print(f"NOT INCLUDED: service.{domain}.routes: {error!r}")
+        app.include_router(domain.router)
     app.add_route("/", RedirectResponse("docs"), include_in_schema=False)
     app.add_middleware(Gate, keyring=keyring, exposed=exposed)
     app.add_middleware(Observe)

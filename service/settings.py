@@ -4,10 +4,14 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 ENV_PREFIX = "PPVCAST_"
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    "broker_url": ("redis://", "rediss://"),
+}
 
 
 def usable_cores() -> int:
@@ -27,18 +31,28 @@ class Settings(BaseSettings):
     queue: str = "ppvcast"
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     worker_slots: PositiveInt = Field(default_factory=usable_cores)
-    job_processes: PositiveInt = Field(default_factory=usable_cores)
+    job_processes: PositiveInt = Field(default_factory=lambda: min(usable_cores(), 8))
+    low_priority: bool = True
     job_deadline_s: PositiveFloat = 4 * 3600
-    lease_s: PositiveFloat = 30
-    max_queued_jobs: PositiveInt = 1000
+    lease_s: float = Field(default=30, ge=2, allow_inf_nan=False)
+    max_queued_jobs: PositiveInt = 5000
+
+    @field_validator("database_url", "broker_url")
+    @classmethod
+    def _is_supported(cls, url: str | None, field: ValidationInfo) -> str | None:
+        schemes = _SCHEMES[str(field.field_name)]
+        if url and not url.startswith(schemes):
+            raise ValueError(f"it must start with {' or '.join(schemes)}")
+        return url
 
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'ppvcast.sqlite3'}"
 
     @property
-    def broker(self) -> str:
-        return self.broker_url or f"sqla+sqlite:///{self.data_dir.resolve() / 'broker.sqlite3'}"
+    def broker_file(self) -> Path | None:
+        """The embedded broker's own SQLite file. None when a broker is named."""
+        return None if self.broker_url else self.data_dir.resolve() / "broker.sqlite3"
 
     def environment(self) -> dict[str, str]:
         """The variables that give another process these settings."""

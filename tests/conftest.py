@@ -9,7 +9,10 @@ from fastapi.testclient import TestClient
 from service.app import create_app
 from service.db.database import Database
 from service.db.migrate import migrate
+from service.jobs.execution import perform, store_result
+from service.jobs.leases import claim
 from service.settings import ENV_PREFIX, Settings
+from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis
 
 # The tests must never reach the store that a developer's shell points to.
@@ -51,3 +54,23 @@ def client(settings, database):
     """The API in this process, over `database`. No worker runs."""
     with TestClient(create_app(settings), base_url="http://localhost") as client:
         yield client
+
+
+@pytest.fixture
+def run_jobs(database):
+    """Do the queued jobs here and now, as a worker would."""
+
+    def run_jobs():
+        while lease := claim(database, lease_s=60):
+            result = perform(database, lease.job_id, map, lambda fraction: None)
+            with database.write() as session:
+                store_result(session, lease, result)
+
+    return run_jobs
+
+
+@pytest.fixture(scope="session")
+def live(tmp_path_factory):
+    """A client of a real `ppvcast serve` that all tests share. Use site names of your own."""
+    with Deployment(tmp_path_factory.mktemp("live")) as deployment:
+        yield deployment.serve().client

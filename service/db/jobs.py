@@ -45,8 +45,6 @@ class JobRow(Base):
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
 
-    waiting_for: Mapped[int] = mapped_column(default=0)
-    """Children that have not ended. No worker takes the job until there are none."""
     attempt: Mapped[int] = mapped_column(default=0)
     """Raised by each claim. A worker's writes count only while this is still its number."""
     crashes: Mapped[int] = mapped_column(default=0)
@@ -60,5 +58,4 @@ class WorkerRow(Base):
     __tablename__ = "workers"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    slots: Mapped[int]
     lease_ends: Mapped[float]

@@ -7,14 +7,14 @@ from fastapi import FastAPI
 from service.http.problems import MEDIA_TYPE, Problem
 
 DESCRIPTION = """\
-Predicts the ground vibration of a blast, as peak particle velocity (PPV), from a site's own records.
+Predicts the ground vibration of a blast, as peak particle velocity (PPV), from a site's records.
 
 1. `POST /datasets` stores a site's readings and fits its USBM law.
 2. `POST /jobs` trains a model; `GET /jobs/{job_id}?wait=30` waits for it.
 3. `POST /predict` gives the median PPV and an upper bound. Design to the bound.
 
 Every quantity has its unit in its name. Unknown fields are refused. Errors are RFC 9457 problems
-with a stable `code`. The examples use the simulated site `demo`, which `ppvcast serve --demo` loads.
+with a stable `code`. The examples use the simulated site `demo`, from `ppvcast serve --demo`.
 """
 
 _OF_KEYED_OPERATIONS = {

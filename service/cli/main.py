@@ -1,0 +1,30 @@
+"""The `ppvcast` command. Each command imports what it needs when run, so that help is instant."""
+
+import click
+
+from service.cli.backup import backup, restore
+from service.cli.keys import keys
+from service.cli.predict import charge_table, max_charge, predict
+from service.cli.report import report
+from service.cli.serve import serve, worker
+from service.cli.train import train
+
+
+@click.group(
+    commands=[
+        serve,
+        worker,
+        keys,
+        backup,
+        restore,
+        train,
+        predict,
+        max_charge,
+        charge_table,
+        report,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="ppvcast")
+def main() -> None:
+    """Predict the ground vibration of a blast from a site's own records."""

@@ -1,0 +1,64 @@
+"""`ppvcast serve` and `ppvcast worker`."""
+
+import os
+import socket
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from service.cli.store import data_dir_option, open_store, read_settings
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback needs keys.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@data_dir_option
+@click.option("--demo", is_flag=True, help="On an empty store, load and train a simulated site.")
+@click.option(
+    "--worker/--no-worker",
+    "with_worker",
+    default=None,
+    help="Run a worker too.  [default: unless PPVCAST_BROKER_URL is set]",
+)
+def serve(
+    host: str, port: int, data_dir: Path | None, demo: bool, with_worker: bool | None
+) -> None:
+    """Run the API. With no settings, it uses SQLite and runs its own worker."""
+    from service.cli.worker_process import supervised_worker
+    from service.logs import configure_logging
+
+    # A request's arrays are small, and BLAS threads would only fight the training for cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    settings = read_settings(data_dir)
+    configure_logging(settings.log_level)
+    if with_worker is None:
+        with_worker = settings.broker_url is None
+    with (
+        _listen(host, port) as listener,
+        open_store(settings) as database,
+        supervised_worker(settings) if with_worker else nullcontext(),
+    ):
+        # The worker is already loading, on another core.
+        from service.cli.server import run_server
+
+        run_server(settings, database, listener, demo=demo)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+@click.command()
+@data_dir_option
+def worker(data_dir: Path | None) -> None:
+    """Run jobs, on any host that reaches the database and the broker."""
+    from service.cli.worker_process import become_worker
+
+    settings = read_settings(data_dir)
+    with open_store(settings):
+        become_worker(settings)

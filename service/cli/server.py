@@ -1,0 +1,60 @@
+"""Serve the API on a socket until a signal says to stop."""
+
+import gc
+import socket
+import threading
+from types import FrameType
+
+import click
+import uvicorn
+from fastapi import FastAPI
+
+from service.app import create_app
+from service.cli.demo import show_demo, start_demo
+from service.db.database import Database
+from service.http.gate import is_loopback
+from service.settings import Settings
+
+_GRACE_S = 20
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=_GRACE_S,
+            # Longer than a load balancer's usual minute, or it would reuse closed connections.
+            timeout_keep_alive=75,
+        )
+        super().__init__(config)
+        self._app = app
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn's own raises the signal again, which would skip stopping the worker."""
+        self._app.state.waiters.closing = True
+        self.force_exit = self.should_exit
+        self.should_exit = True
+
+
+def run_server(
+    settings: Settings, database: Database, listener: socket.socket, *, demo: bool
+) -> None:
+    host, port = listener.getsockname()[:2]
+    exposed = not is_loopback(host)
+    app = create_app(settings, exposed=exposed)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    click.echo(f"ppvcast is at {address}, with its API docs at {address}/docs")
+    if exposed:
+        click.echo("It listens beyond loopback, so callers need a key: see `ppvcast keys create`.")
+    if demo and (job_id := start_demo(database, settings)):
+        arguments = (database, job_id, address, exposed)
+        threading.Thread(target=show_demo, args=arguments, daemon=True).start()
+    # The collector would otherwise walk every imported module in the middle of a request.
+    gc.freeze()
+    _Server(app).run([listener])

@@ -1,0 +1,73 @@
+"""A worker process. `ppvcast worker` and `ppvcast serve` start it, on a migrated database."""
+
+import contextlib
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+
+from service.db.base import new_id
+from service.db.database import OUTAGES, Database
+from service.health.operations import forget_worker, report_worker
+from service.jobs.leases import requeue_expired
+from service.logs import configure_logging
+from service.settings import Settings
+from workers.consumer import consume, delete_delivered
+from workers.slots import Slots
+
+SWEEP_S = 0.25
+
+log = logging.getLogger("workers")
+
+
+def main() -> None:
+    settings = Settings()
+    configure_logging(settings.log_level)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    if "--until-stdin-closes" in sys.argv:
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+
+    database = Database(settings.database)
+    slots = Slots(settings, database)
+    worker_id = new_id()
+    try:
+        consume(settings, slots)
+        log.info("Worker started", extra={"worker_id": worker_id, "slots": settings.worker_slots})
+        next_report = 0.0
+        while not signals:
+            with contextlib.suppress(*OUTAGES):
+                if time.monotonic() >= next_report:
+                    _keep_house(settings, database, worker_id)
+                    next_report = time.monotonic() + settings.lease_s / 6
+            # This finds the jobs whose message was lost, or went to a busy worker.
+            slots.wake()
+            time.sleep(SWEEP_S)
+    finally:
+        slots.stop()
+    with contextlib.suppress(*OUTAGES), database.write() as session:
+        forget_worker(session, worker_id)
+    database.close()
+    log.info("Worker stopped", extra={"worker_id": worker_id})
+    os._exit(0)  # Celery's thread would otherwise be handed messages as Python shuts down.
+
+
+def _keep_house(settings: Settings, database: Database, worker_id: str) -> None:
+    with database.write() as session:
+        report_worker(session, worker_id, settings.lease_s)
+    for job_id in requeue_expired(database):
+        log.warning("The job's lease ran out", extra={"job_id": job_id})
+    if settings.broker_file:
+        delete_delivered(settings.broker_file)
+
+
+def _stop_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+if __name__ == "__main__":
+    main()

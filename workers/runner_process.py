@@ -1,0 +1,75 @@
+"""What runs inside a runner. It reads the database, and leaves all writing to the worker."""
+
+import logging
+import os
+import sys
+import time
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
+
+from service.core.records import Notice, Refusal
+from service.db.database import OUTAGES, Database
+from service.jobs.execution import perform
+from service.logs import configure_logging
+from service.settings import Settings
+from workers.pool import Pool, exit_after
+from workers.runner import Crash, Interruption, Outcome
+
+_IDLE_POOL_S = 60
+_PROGRESS_GAP_S = 0.1
+
+log = logging.getLogger(__name__)
+
+
+def main(descriptor: int, *, keeps_pool: bool) -> None:
+    """Only a worker's first runner keeps an idle pool: one for each would waste memory."""
+    settings = Settings()
+    configure_logging(settings.log_level)
+    if settings.low_priority:
+        _give_way()
+    exit_after(lambda: os.read(sys.stdin.fileno(), 1))
+    os.set_inheritable(descriptor, False)
+    worker = Connection(descriptor)
+    database = Database(settings.database)
+    pool = Pool(settings.job_processes)
+    if keeps_pool:
+        pool.warm_up()
+    try:
+        while True:
+            if not keeps_pool and not worker.poll(_IDLE_POOL_S):
+                pool.close()
+            worker.send(_attempt(database, worker.recv(), pool, worker))
+    except (EOFError, ConnectionError):
+        os._exit(1)
+
+
+def _give_way() -> None:
+    """Let any request have the core at once. The pool inherits this."""
+    os.nice(19)
+    if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _attempt(database: Database, job_id: str, pool: Pool, worker: Connection) -> Outcome:
+    last_sent = time.monotonic()
+
+    def progress(fraction: float) -> None:
+        nonlocal last_sent
+        if time.monotonic() - last_sent >= _PROGRESS_GAP_S:
+            last_sent = time.monotonic()
+            worker.send(float(fraction))
+
+    try:
+        return perform(database, job_id, pool.map, progress)
+    except Refusal as refusal:
+        return Notice(code=refusal.code, message=refusal.message)
+    except OUTAGES:
+        return Interruption()
+    except BrokenProcessPool:
+        return Crash("one of its training processes died")
+    except MemoryError:
+        return Crash("it ran out of memory")
+    except Exception as error:
+        log.exception("The job failed", extra={"job_id": job_id})
+        message = f"The job failed with {type(error).__name__}. The worker's log has the cause."
+        return Notice(code="internal_error", message=message)

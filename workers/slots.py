@@ -1,0 +1,148 @@
+"""Take jobs from the database and see each through on a runner."""
+
+import contextlib
+import logging
+import threading
+import time
+from queue import Empty, LifoQueue
+
+from sqlalchemy.orm import Session
+
+from service.core.records import Notice
+from service.db.database import OUTAGES, Database
+from service.jobs import leases
+from service.jobs.execution import store_result
+from service.jobs.leases import Lease
+from service.jobs.operations import ALMOST_DONE
+from service.settings import Settings
+from workers.runner import Crash, Interruption, Outcome, Runner
+
+HEARTBEAT_S = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Slots:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings = settings
+        self._database = database
+        self._stopping = threading.Event()
+        # Last in, first out, so that the runner with the warm pool is the usual choice.
+        self._idle: LifoQueue[Runner] = LifoQueue()
+        for slot in reversed(range(settings.worker_slots)):
+            self._idle.put(Runner(settings, keeps_pool=slot == 0))
+
+    def work(self) -> None:
+        """If a slot is free, run jobs in it back to back until none is left."""
+        try:
+            runner = self._idle.get_nowait()
+        except Empty:
+            return
+        try:
+            while not self._stopping.is_set() and (lease := self._claim()):
+                self.wake()
+                self._run(runner, lease)
+        finally:
+            self._idle.put(runner)
+
+    def wake(self) -> None:
+        """Set a free slot to work if a job is waiting."""
+        with contextlib.suppress(*OUTAGES):
+            if not self._idle.empty() and leases.has_work(self._database):
+                threading.Thread(target=self.work).start()
+
+    def stop(self) -> None:
+        """Hand running jobs back to the queue, and end the runners."""
+        self._stopping.set()
+        for _ in range(self._settings.worker_slots):
+            self._idle.get().stop()
+
+    def _claim(self) -> Lease | None:
+        with contextlib.suppress(*OUTAGES):
+            return leases.claim(self._database, self._settings.lease_s)
+        return None
+
+    def _run(self, runner: Runner, lease: Lease) -> None:
+        fields = {"job_id": lease.job_id, "attempt": lease.attempt}
+        log.info("Job started", extra=fields)
+        runner.begin(lease.job_id)
+        outcome = self._supervise(runner, lease)
+        try:
+            self._record(lease, outcome)
+        except Exception:
+            log.exception("The job's outcome could not be stored", extra=fields)
+            message = "The job's result could not be stored. The worker's log has the cause."
+            outcome = Notice(code="internal_error", message=message)
+            self._record(lease, outcome)
+        log.info("Job ended", extra={**fields, "outcome": _describe(outcome)})
+
+    def _supervise(self, runner: Runner, lease: Lease) -> Outcome:
+        """Keep the lease until the runner has an outcome or must be stopped."""
+        started = renewed = time.monotonic()
+        progress = 0.0
+        outcome: Outcome = Interruption()
+        while not self._stopping.is_set():
+            news = runner.hear(HEARTBEAT_S / 2)
+            if isinstance(news, float):
+                progress = max(progress, min(round(news, 3), ALMOST_DONE))
+            elif isinstance(news, Crash):
+                # A service manager may signal the runner along with the worker.
+                outcome = Interruption() if self._stopping.wait(0.1) else news
+                break
+            elif news is not None:
+                return news
+            if time.monotonic() - started > self._settings.job_deadline_s:
+                outcome = _past_deadline(self._settings.job_deadline_s)
+                break
+            if time.monotonic() - renewed >= HEARTBEAT_S:
+                renewed = time.monotonic()
+                if not self._renew(lease, progress):
+                    break
+        if not self._stopping.is_set():
+            runner.restart()
+        return outcome
+
+    def _renew(self, lease: Lease, progress: float) -> bool:
+        """While the database is down, training goes on: the lease may well survive."""
+        with contextlib.suppress(*OUTAGES), self._database.write() as session:
+            return leases.renew(session, lease, self._settings.lease_s, progress)
+        return True
+
+    def _record(self, lease: Lease, outcome: Outcome) -> None:
+        """Hold the outcome until the database is back."""
+        while True:
+            with contextlib.suppress(*OUTAGES), self._database.write() as session:
+                return _store(session, lease, outcome)
+            if self._stopping.wait(HEARTBEAT_S):
+                return None
+
+
+def _store(session: Session, lease: Lease, outcome: Outcome) -> None:
+    match outcome:
+        case Notice():
+            leases.fail(session, lease, outcome)
+        case Crash(cause):
+            leases.record_crash(session, lease, cause)
+        case Interruption():
+            leases.hand_back(session, lease)
+        case _:
+            store_result(session, lease, outcome)
+
+
+def _describe(outcome: Outcome) -> str:
+    match outcome:
+        case Notice(code=code):
+            return f"failed: {code}"
+        case Crash(cause):
+            return f"crashed: {cause}"
+        case Interruption():
+            return "interrupted"
+    return "computed"
+
+
+def _past_deadline(seconds: float) -> Notice:
+    return Notice(
+        code="deadline_exceeded",
+        message=f"The job ran past its deadline of {seconds:g} s. Lower `iterations` or "
+        "`population`, or raise PPVCAST_JOB_DEADLINE_S on the workers.",
+    )
