@@ -103,7 +103,7 @@ class ModelCache:
         try:
             latest = changes.latest
             lineup = await asyncio.wait_for(asyncio.to_thread(self._read, key), _LOAD_S)
-        except TimeoutError:
+        except (TimeoutError, *OUTAGES):
             raise Unavailable(
                 "database_unavailable", "The model is not loaded and the database is not answering."
             ) from None

@@ -43,14 +43,14 @@ def predict_many(lineup: Lineup, request: BatchRequest) -> list[Prediction]:
 def predict(lineup: Lineup, asking: Asking, cases: Sequence[Case]) -> list[Prediction]:
     reasons = _objections(lineup, asking, cases, inverting=False)
     replies: dict[int, Prediction] = {}
-    if isinstance(model := lineup.model, Predictor) and None in reasons:
+    if isinstance(model := lineup.model, Predictor):
         rows = [row for row, reason in enumerate(reasons) if reason is None]
-        replies = dict(zip(rows, model.predict(asking, [cases[row] for row in rows]), strict=True))
-        on_probation = model.model is not None and model.model.recipe == "paper"
-        for row, reply in replies.items():
+        asked = cases if len(rows) == len(cases) else [cases[row] for row in rows]
+        for row, reply in zip(rows, model.predict(asking, asked) if rows else (), strict=True):
+            replies[row] = reply
             if not _is_usable(reply):
                 reasons[row] = _NON_POSITIVE
-            elif on_probation and not _is_in_range(model, cases[row], reply):
+            elif model.is_paper and not _is_in_range(model, cases[row], reply):
                 reasons[row] = _OUT_OF_RANGE
     if any(reasons):
         rows = _fall_back(lineup, asking, cases, reasons)

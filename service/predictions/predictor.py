@@ -44,6 +44,10 @@ class Predictor:
     def ranges(self) -> Mapping[str, tuple[float, float]]:
         return self.model.ranges if self.model else {}
 
+    @cached_property
+    def is_paper(self) -> bool:
+        return self.model is not None and self.model.recipe == "paper"
+
     @property
     def is_law(self) -> bool:
         return self.model is not None and self.model.curve.kind == "law"
@@ -99,7 +103,7 @@ class Predictor:
 
     def remarks(self, case: Case) -> list[Notice]:
         """Plain Python, which for one row is many times quicker than NumPy."""
-        notices = [*self.notices, *case.notices]
+        notices = [*case.notices, *self.notices]
         if case.rule and case.rule.on_vector and self.ppv_kind == "component":
             notices.append(_VECTOR_LIMIT)
         if self.model is None:

@@ -10,7 +10,7 @@ from service.http.dependencies import documented_scope
 from service.predictions.cache import ModelCache
 from service.predictions.operations import predict_many, predict_one
 from service.predictions.schemas import BatchRequest, Prediction, Predictions, PredictRequest
-from service.predictions.serving import DirectRoute, aside, json_response, lineup_for
+from service.predictions.serving import aside, json_response, lineup_for
 
 
 @asynccontextmanager
@@ -21,7 +21,7 @@ async def _hold_models(app: FastAPI) -> AsyncIterator[None]:
     refreshing.cancel()
 
 
-router = APIRouter(tags=["Predictions"], route_class=DirectRoute, lifespan=_hold_models)
+router = APIRouter(tags=["Predictions"], lifespan=_hold_models)
 
 
 @router.post("/predict", response_model=Prediction, openapi_extra=documented_scope("predict"))

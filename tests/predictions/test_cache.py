@@ -62,7 +62,7 @@ def test_a_deleted_dataset_stops_answering(site, client):
     client.delete(f"/datasets/{site.dataset['id']}").raise_for_status()
 
     site.predict(404, model_id=site.law_id)
-    assert codes(site.predict())[0] == "no_site_law"
+    assert "no_site_law" in codes(site.predict())
 
 
 def test_loaded_models_outlive_a_database_that_is_down(site, client):

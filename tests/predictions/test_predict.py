@@ -23,7 +23,7 @@ def test_with_no_site_the_generic_constants_answer(client):
     assert (reply["ppv_mm_s"], reply["upper_mm_s"]) == pytest.approx((2.18, 8.72), abs=0.005)
     assert reply["source"] == "generic_usbm"
     assert reply["confidence"] is reply["model_id"] is reply["exceedance_probability"] is None
-    assert codes(reply) == ["generic_constants", "no_site"]
+    assert codes(reply) == ["no_site", "generic_constants"]
     for refused in ({"fallback": False}, {"bound": "two_sigma"}):
         assert client.post("/predict", json=body | refused).status_code == 422
     for unknown in ({"site": "typo"}, {"model_id": "typo"}):
