@@ -54,10 +54,10 @@ async def handle_upload(
 
 
 def _read_json(body: bytes, json_type: type[MoreRecords]) -> MoreRecords:
-    if len(body) > MAX_FILE_BYTES or body.count(b",") > MAX_CELLS:
+    # Counted before parsing, as each value takes far more memory than its few bytes.
+    if body.count(b",") > MAX_CELLS:
         raise TooLarge(
-            "body_too_large",
-            f"The JSON is over {MAX_FILE_BYTES >> 20} MiB or {MAX_CELLS:,} values. Send it as CSV.",
+            "too_many_cells", f"The JSON has over {MAX_CELLS:,} values. Send it in parts."
         )
     try:
         return json_type.model_validate_json(body)

@@ -7,12 +7,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, load_only
 
 from service.datasets import drafts
-from service.datasets.features import input_aliases, resolve_features
 from service.datasets.intake.files import read_file
 from service.datasets.intake.records import read_records
 from service.datasets.intake.schemas import Hints, Intake
 from service.datasets.intake.text import tidy
-from service.datasets.review import record_values, review
+from service.datasets.review import record_columns, review
 from service.datasets.schemas import (
     BlastRecord,
     Dataset,
@@ -24,8 +23,6 @@ from service.datasets.schemas import (
 from service.datasets.storage import (
     dataset_row,
     load_child_draft,
-    load_lines,
-    load_readings,
     store,
 )
 from service.datasets.views import describe, describe_dry_run, describe_record, summarise
@@ -36,8 +33,6 @@ from service.db.paging import Page, PageRequest, paginate
 from service.errors import Conflict, NotFound
 from service.keys.access import Caller
 from service.registry.operations import release_dataset
-
-__all__ = ["describe", "input_aliases", "load_lines", "load_readings", "resolve_features"]
 
 _PREVIEW_ROWS = 20
 _LONGEST_FILE_NAME = 200
@@ -97,8 +92,11 @@ def _finish(
 ) -> Dataset | DryRun:
     found = review(draft)
     if dry_run:
-        records = record_values(draft, found, start=draft.entries.part.index(len(draft.parts)))
-        return describe_dry_run(dataset_row(draft, found), list(islice(records, _PREVIEW_ROWS)))
+        columns = record_columns(draft, found)
+        first = draft.entries.part.index(len(draft.parts))
+        rows = islice(zip(*columns.values(), strict=True), first, first + _PREVIEW_ROWS)
+        records = [dict(zip(columns, row, strict=True)) for row in rows]
+        return describe_dry_run(dataset_row(draft, found), records)
     file = upload.content if isinstance(upload, UploadedFile) else None
     return describe(store(database, draft, found, file))
 

@@ -1,6 +1,6 @@
 """What a draft's records amount to: their blasts, the suspect rows, the site law and the counts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
@@ -72,17 +72,20 @@ def review(draft: Draft) -> Review:
     )
 
 
-def record_values(draft: Draft, found: Review, start: int = 0) -> Iterator[dict[str, Any]]:
-    """The draft's rows as the records table holds them."""
-    entries = draft.entries
-    columns = [getattr(entries, name) for name in ENTRY_COLUMNS] + list(entries.features.values())
-    for row, values in islice(enumerate(zip(*columns, strict=True)), start, None):
-        record = dict(zip(ENTRY_COLUMNS, values, strict=False))
-        in_use = "used" if record["censoring"] == EXACT else "censored"
-        record["status"] = "rejected" if record["reason"] else in_use
-        record["number"], record["features"] = row, values[len(ENTRY_COLUMNS) :]
-        record["blast"], record["flag"] = found.blasts.get(row), found.flags.get(row)
-        yield record
+def record_columns(draft: Draft, found: Review) -> dict[str, Iterable[Any]]:
+    """The draft's rows as the records table holds them, each column to be read once."""
+    entries, rows = draft.entries, range(len(draft.entries.line))
+    features = entries.features.values()
+    return {name: getattr(entries, name) for name in ENTRY_COLUMNS} | {
+        "number": rows,
+        "status": (
+            "rejected" if reason else "used" if censoring == EXACT else "censored"
+            for reason, censoring in zip(entries.reason, entries.censoring, strict=True)
+        ),
+        "blast": map(found.blasts.get, rows),
+        "flag": map(found.flags.get, rows),
+        "features": zip(*features, strict=True) if features else [()] * len(rows),
+    }
 
 
 def _repeated(entries: Entries, rows: list[int]) -> Mask:

@@ -1,18 +1,19 @@
 """Datasets to and from their tables."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from pydantic_core import from_json, to_json
 from sqlalchemy.orm import Session
 
 from service.core.readings import NO_STATION, Inputs, Readings
 from service.core.records import Notice, Record
 from service.datasets.drafts import ENTRY_COLUMNS, Draft
 from service.datasets.intake.schemas import Entries, Part
-from service.datasets.review import Review, record_values
+from service.datasets.review import Review, record_columns
 from service.datasets.schemas import Exclusion, Feature, SiteLaw
 from service.db.base import JsonList, new_id
 from service.db.database import Database
@@ -58,16 +59,29 @@ def store(database: Database, draft: Draft, found: Review, file: bytes | None = 
             _hold_parent(session, draft.parent_id)
         session.add(dataset)
         session.flush()
-        insert = sa.insert(RecordRow).values(dataset_id=dataset.id)
-        records = record_values(draft, found)
-        while batch := list(islice(records, _ROWS_PER_INSERT)):
-            session.connection().execute(insert, batch)
+        _insert_records(session.connection(), dataset.id, record_columns(draft, found))
         if file:
             session.add(FileRow(dataset_id=dataset.id, content=file))
         if found.law and dataset.usbm:
             model = store_model(session, site=draft.site, dataset_id=dataset.id, trained=found.law)
             dataset.usbm = dataset.usbm | {"model_id": model.id}
     return dataset
+
+
+def _insert_records(
+    connection: sa.Connection, dataset_id: str, columns: dict[str, Iterable[Any]]
+) -> None:
+    """Straight to the driver: SQLAlchemy's work on each value would triple the time in the lock."""
+    columns = columns | {
+        "date": (day and day.isoformat() for day in columns["date"]),
+        "features": (to_json(values).decode() for values in columns["features"]),
+        "dataset_id": repeat(dataset_id),
+    }
+    marks = ["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(columns)
+    insert = f"INSERT INTO records ({', '.join(columns)}) VALUES ({', '.join(marks)})"
+    records = zip(*columns.values(), strict=False)
+    while batch := list(islice(records, _ROWS_PER_INSERT)):
+        connection.exec_driver_sql(insert, batch)
 
 
 def _hold_parent(session: Session, parent_id: str) -> None:
@@ -123,9 +137,14 @@ def load_lines(session: Session, dataset_id: str) -> list[tuple[int, int, str | 
 def _load_columns(
     session: Session, dataset_id: str, names: list[str], *conditions: sa.ColumnElement[bool]
 ) -> dict[str, list[Any]]:
-    selected = sa.select(*(getattr(RecordRow, name) for name in names))
+    # Pydantic reads the features several times faster than the column's own type would.
+    as_text = {"features": sa.cast(RecordRow.features, sa.Text)}
+    selected = sa.select(*(as_text.get(name, getattr(RecordRow, name)) for name in names))
     statement = selected.where(RecordRow.dataset_id == dataset_id, *conditions)
     rows = session.connection().execute(statement.order_by(RecordRow.number)).all()
     if not rows:
         raise NotFound("dataset", dataset_id)
-    return {name: list(column) for name, column in zip(names, zip(*rows, strict=True), strict=True)}
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    return {
+        name: list(map(from_json, cells) if name in as_text else cells) for name, cells in columns
+    }

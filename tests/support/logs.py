@@ -2,6 +2,8 @@
 
 import csv
 import io
+import struct
+import zipfile
 
 import openpyxl
 import xlwt
@@ -59,6 +61,48 @@ def as_ods(rows):
             line.addElement(cell)
     book.spreadsheet.addElement(sheet)
     return saved(book.write)
+
+
+def as_xlsb(rows):
+    """For want of a library that writes it: the fewest records that make a sheet."""
+
+    def record(kind, body=b""):
+        kind_bytes = [kind] if kind < 128 else [kind & 127 | 128, kind >> 7]
+        return bytes([*kind_bytes, len(body) & 127 | 128, len(body) >> 7]) + body
+
+    def wide(string):
+        return struct.pack("<I", len(string)) + string.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<II", column, 0)
+        is_text = isinstance(value, str)
+        return (
+            record(6, place + wide(value))
+            if is_text
+            else record(5, place + struct.pack("<d", value))
+        )
+
+    sheet = [record(129), record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1))]
+    sheet.append(record(145))
+    for line, row in enumerate(rows):
+        sheet += [record(0, struct.pack("<I21x", line)), *map(cell, range(len(row)), row)]
+    listing = record(156, struct.pack("<II", 0, 1) + wide("rId1") + wide("Log"))
+    relation = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'
+    types = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    members = {
+        "_rels/.rels": relation.format(types + "officeDocument", "xl/workbook.bin"),
+        "xl/_rels/workbook.bin.rels": relation.format(types + "worksheet", "worksheets/sheet1.bin"),
+        "xl/workbook.bin": record(131) + record(143) + listing + record(144) + record(132),
+        "xl/worksheets/sheet1.bin": b"".join([*sheet, record(146), record(130)]),
+    }
+    return as_zip(members)
+
+
+def as_zip(members):
+    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return out.getvalue()
 
 
 def saved(save):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,8 @@ OTHER_MARK = {".": ",", ",": "."}
 
 _LONGEST_NUMBER = 60
 _MOST_EVIDENCE = 1000
-_PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?")
+_PLAIN = {mark: re.compile(rf"-?[0-9]{{1,15}}(?:[{mark}][0-9]{{1,20}})?") for mark in ".,"}
+_SIMPLE = re.compile(r"[0-9]{1,15}(?:[.,][0-9]{1,20})?")
 _PARTS = re.compile(r"([<>]?)=? ?([-+]?[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?) ?(\D.*)?")
 _WRITTEN_WITH = {
     decimal: re.compile(
@@ -77,8 +78,8 @@ _UNSETTLED = Marks()
 def read_value(cell: Cell, marks: Marks = _UNSETTLED) -> Value:
     if isinstance(cell, float):
         return Value(cell) if math.isfinite(cell) else Value(kind="text")
-    if marks.decimal == "." != marks.stray and _PLAIN.fullmatch(cell):
-        return Value(float(cell))
+    if marks.decimal and marks.decimal != marks.stray and _PLAIN[marks.decimal].fullmatch(cell):
+        return Value(float(cell.replace(",", ".")))
     if len(cell) > _LONGEST_NUMBER and len(cell.strip()) > _LONGEST_NUMBER:
         return Value(kind="text")
     parts = _split(cell)
@@ -93,10 +94,19 @@ def read_value(cell: Cell, marks: Marks = _UNSETTLED) -> Value:
 
 
 def is_number(cell: Cell) -> bool:
-    if isinstance(cell, float) or _PLAIN.fullmatch(cell):
+    if _is_simple_number(cell):
         return True
     value = read_value(cell)
     return value.kind == "ambiguous" or (value.kind == "number" and value.number is not None)
+
+
+def has_number(cells: Sequence[Cell]) -> bool:
+    # Reading a text in full is slow, and most rows are settled without.
+    return any(map(_is_simple_number, cells)) or any(map(is_number, cells))
+
+
+def _is_simple_number(cell: Cell) -> bool:
+    return isinstance(cell, float) or _SIMPLE.fullmatch(cell) is not None
 
 
 def decimal_evidence(cells: Iterable[Cell]) -> Counter[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
 from service.core.records import Refusal
-from service.datasets.intake.cells import is_number, read_value
+from service.datasets.intake.cells import has_number, is_number, read_value
 from service.datasets.intake.headers import Header, clarity, count_readings, make_headers
 from service.datasets.intake.limits import MAX_COLUMNS, check_shape
 from service.datasets.intake.schemas import Cell, Sheet, Skip
@@ -73,14 +73,16 @@ def _likeliest_header(rows: list[list[Cell]], named: Sequence[str]) -> int | Non
         if len(cells) > 1 and 3 * numbers < len(cells):
             check_shape(0, len(_filled(row)))
             readings = count_readings(make_headers([cells]), named)
-            above_numbers = any(_has_numbers(below) for below in rows[index + 1 : index + 3])
-            if readings or not (numbers or any(map(_has_numbers, rows[index - 1 : index]))):
+            above_numbers = any(
+                _looks_like_readings(below) for below in rows[index + 1 : index + 3]
+            )
+            if readings or not (numbers or any(map(_looks_like_readings, rows[index - 1 : index]))):
                 # Past two, more matches are as likely to come from a title or a summary table.
                 ranks[index] = (min(readings, 2), above_numbers, _is_wide(rows, index), -index)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
-def _has_numbers(row: Row) -> bool:
+def _looks_like_readings(row: Row) -> bool:
     return sum(map(is_number, row[:MAX_COLUMNS])) > 1
 
 
@@ -97,7 +99,7 @@ def _header_span(rows: list[list[Cell]], anchor: int) -> tuple[int, int]:
         upper, lower = rows[anchor - 1 : anchor + 1]
         alone_is_clearer = _alone(lower) >= _joint_clarity(upper, lower)
         return anchor - (not alone_is_clearer), anchor
-    if anchor and len(_filled(above := rows[anchor - 1])) > 1 and not any(map(is_number, above)):
+    if anchor and len(_filled(above := rows[anchor - 1])) > 1 and not has_number(above):
         return anchor - (_joint_clarity(above, rows[anchor]) > _alone(rows[anchor])), anchor
     return anchor, anchor
 
@@ -144,7 +146,7 @@ def _is_units(row: Row) -> bool:
     cells = [cell for cell in _filled(row) if read_value(cell).kind != "missing"]
     units = list(filter(None, map(_unit, cells)))
     mostly = 2 * len(units) > len(cells) or len(set(units)) > 1
-    return mostly and not any(map(is_number, cells))
+    return mostly and not has_number(cells)
 
 
 def _unit(cell: Cell) -> Unit | None:
@@ -181,7 +183,7 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def _kind(row: Row, repeats: set[tuple[str, ...]]) -> Skip | None:
     """None for a row that is meant as a reading."""
-    if any(map(is_number, row)):
+    if has_number(row):
         return _kind_of_numbers(row)
     if _key(row) in repeats:
         return "repeated_header"
@@ -201,8 +203,10 @@ def _kind_of_numbers(row: Row) -> Skip | None:
             # Further text, such as a date, means a station or a blast of that name.
             texts = sum(read_value(cell).kind == "text" for cell in row if str(cell)[:1] != "#")
             return "summary" if texts == 1 or _BARE_TOTAL.fullmatch(label) else None
-    has_total = any(isinstance(c, str) and c[:1] > "9" and _BARE_TOTAL.fullmatch(c) for c in row)
-    return "summary" if has_total and sum(read_value(c).kind == "text" for c in row) == 1 else None
+    # "Total" may also stand further right. Such a row has gaps, and no other text.
+    if "" in row and any(isinstance(cell, str) and _BARE_TOTAL.fullmatch(cell) for cell in row):
+        return "summary" if sum(read_value(cell).kind == "text" for cell in row) == 1 else None
+    return None
 
 
 def _contradicts(units: Row, headers: list[Header]) -> bool:
@@ -211,7 +215,7 @@ def _contradicts(units: Row, headers: list[Header]) -> bool:
 
 
 def _is_another_header(row: Row) -> bool:
-    return not any(map(is_number, row)) and count_readings(make_headers([row[:MAX_COLUMNS]])) > 1
+    return not has_number(row) and count_readings(make_headers([row[:MAX_COLUMNS]])) > 1
 
 
 def _check_ending(table: Table, sheet: Sheet) -> None:

@@ -12,7 +12,7 @@ MAX_READER_BYTES = 2**30
 MAX_READER_SECONDS = 90
 
 # Far wider than any real blast. They keep logs, squares and sums of the values finite.
-READING_RANGES = {"distance_m": (1e-2, 1e6), "charge_kg": (1e-4, 1e7), "ppv_mm_s": (1e-6, 1e5)}
+READING_RANGES = {"distance_m": (1e-3, 1e6), "charge_kg": (1e-4, 1e7), "ppv_mm_s": (1e-6, 1e5)}
 LARGEST_INPUT = 1e12
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from service.core.readings import EXACT
-from service.datasets.intake.cells import Value, is_number, read_value
+from service.datasets.intake.cells import Value, has_number, read_value
 from service.datasets.intake.layout import Row, Table
 from service.datasets.intake.limits import READING_RANGES
 from service.datasets.intake.placement import NOUNS
@@ -47,7 +47,7 @@ def shifted_rows(table: Table, last_reading: int, last_number: int) -> dict[int,
 
 
 def _spills_harmlessly(row: Row, width: int, last_reading: int, last_number: int) -> bool:
-    if any(map(is_number, row[last_number + 1 :])):
+    if has_number(row[last_number + 1 :]):
         return False
     ends_in_remark = last_number < width - 1 and read_value(row[last_number + 1]).kind == "text"
     return ends_in_remark or (last_reading == width - 1 and not "".join(map(str, row[width:])))

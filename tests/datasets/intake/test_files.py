@@ -10,7 +10,7 @@ from service.core.records import Refusal
 from service.datasets.intake import files
 from service.datasets.intake.limits import MAX_FILE_BYTES, MAX_ROWS
 from service.datasets.intake.schemas import Hints
-from tests.support.logs import HEADER, ROWS, as_xlsx
+from tests.support.logs import HEADER, ROWS, as_xlsx, as_zip
 
 SHEET = "xl/worksheets/sheet1.xml"
 
@@ -20,10 +20,7 @@ def with_sheet(change):
     with zipfile.ZipFile(io.BytesIO(as_xlsx([HEADER, *ROWS]))) as source:
         members = {name: source.read(name) for name in source.namelist()}
     members[SHEET] = change(members.pop(SHEET))
-    with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return out.getvalue()
+    return as_zip(members)
 
 
 def with_stray_cell(column, row):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from service.core.readings import BELOW, EXACT
 from service.core.records import Refusal
-from tests.support.logs import HEADER, ROWS, as_csv, as_ods, as_xls, as_xlsx
+from tests.support.logs import HEADER, ROWS, as_csv, as_ods, as_xls, as_xlsb, as_xlsx
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 measures = st.integers(1, 5_000_000).map(lambda hundredths: hundredths / 100)
@@ -50,7 +50,7 @@ def test_text_formats(read, table, order, separator, encoding, line_end, marks):
     assert_same(read(content).entries, table)
 
 
-@pytest.mark.parametrize("write", [as_xlsx, as_xls, as_ods])
+@pytest.mark.parametrize("write", [as_xlsx, as_xlsb, as_xls, as_ods])
 @settings(seeded, max_examples=25)
 @given(table=tables, order=orders)
 def test_workbooks(read, write, table, order):
