@@ -25,6 +25,13 @@ class NoOptions(Request):
     """A law has no settings."""
 
 
+class AutoOptions(SEARCHED["ssa-ann"]):  # type: ignore[misc, valid-type]
+    """The settings of the networks in the blend."""
+
+    # Their weight in the blend already shrinks them, so they need less decay.
+    anchored = SEARCHED["ssa-ann"].anchored | {"decay": 1.0}
+
+
 @dataclass(frozen=True)
 class Algorithm(ABC):
     name: str
@@ -84,7 +91,7 @@ _AUTO = BlendAlgorithm(
     "auto",
     "The site law, station effects, the inputs that earn their place and SSA-trained networks,"
     " weighted on held-out blasts. The options are those of its networks.",
-    LEARNERS["ssa-ann"],
+    AutoOptions,
     ("anchored",),
 )
 

@@ -29,7 +29,7 @@ _SMALL_NETWORKS: dict[str, JsonValue] = {
     "activation": "tanh",
     "loss": "squared",
     "members": 4,
-    "decay": 3.0,
+    "decay": 4.0,
 }
 
 

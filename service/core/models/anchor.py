@@ -14,6 +14,9 @@ from service.core.records import Record
 # Every station's ln PPV falls at least this fast with ln D.
 LEAST_FALL = 0.3
 
+_LN_D_LIMIT = 750.0  # Beyond the logarithm of any float.
+_ROW_LENGTH = 2048.0
+
 
 class Anchor(Record):
     """ln PPV = a·ln W - b·ln D + level(station, ln D).
@@ -25,9 +28,9 @@ class Anchor(Record):
     distance_exponent: float
     stations: list[str]
     knots: StoredFloats
-    """Values of ln D, ascending."""
+    """Ascending values of ln D. Row 0 serves unknown stations; then each station has a row."""
     levels: StoredFloats
-    """A column for each knot. Row 0 serves unknown stations; then comes a row for each station."""
+    """The level at each knot."""
     station_variance: float
     """Of an unknown station's true level around row 0."""
 
@@ -36,8 +39,11 @@ class Anchor(Record):
         return {name: row for row, name in enumerate(self.stations, start=1)}
 
     @cached_property
-    def _positions(self) -> tuple[Floats, Floats]:
-        return np.arange(float(len(self.knots))), np.arange(float(self.levels.size))
+    def _line(self) -> tuple[Floats, Floats]:
+        """All the rows end to end along one axis, so that one interpolation serves them all."""
+        knots = np.pad(self.knots, [(0, 0), (1, 1)], constant_values=(-_LN_D_LIMIT, _LN_D_LIMIT))
+        offsets = _ROW_LENGTH * np.arange(len(knots))[:, None]
+        return (knots + offsets).ravel(), np.pad(self.levels, [(0, 0), (1, 1)], "edge").ravel()
 
     def station_rows(self, names: NDArray[np.object_]) -> Ints:
         rows = self._rows
@@ -45,17 +51,15 @@ class Anchor(Record):
 
     def log_median(self, inputs: Inputs) -> Floats:
         ln_d = np.log(inputs.distance_m)
-        along_row, along_table = self._positions
-        position = np.interp(ln_d, self.knots, along_row)
-        position += self.station_rows(inputs.station) * len(along_row)
-        level: Floats = np.interp(position, along_table, self.levels.ravel())
+        position = ln_d + _ROW_LENGTH * self.station_rows(inputs.station)
+        level: Floats = np.interp(position, *self._line)
         power = self.charge_exponent * np.log(inputs.charge_kg) - self.distance_exponent * ln_d
         return level + power
 
     @property
     def gentlest_fall(self) -> float:
         """The least rate at which ln PPV falls with ln D, at any station and distance."""
-        rise = np.diff(self.levels) / np.diff(self.knots)
+        rise = np.diff(self.levels) / np.maximum(np.diff(self.knots), 1e-6)
         return self.distance_exponent - float(rise.max(initial=0))
 
     def falling(self) -> Self:

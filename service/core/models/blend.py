@@ -26,6 +26,8 @@ _MIXES = _MIXES / _STEPS
 _PRIOR = np.array([0.3, 0.5, 1.0, 1.0])
 # Networks, and then inputs, that lower the held-out error by less than this share are left out.
 _LEAST_GAIN = 0.001
+# With fewer blasts, the held-out error is too noisy to overrule the selection of inputs.
+_ENOUGH_BLASTS = 50
 
 
 @dataclass(frozen=True)
@@ -83,15 +85,16 @@ def weigh(errors: Floats, blast: Ints) -> Floats:
     """
     products = errors.T @ errors
     squares = np.maximum(((_MIXES @ products) * _MIXES).sum(axis=1), 1e-12)
+    blasts = len(np.unique(blast))
     # Between the number of blasts and of readings, as a blast's errors are partly shared.
-    evidence = np.sqrt(len(blast) * len(np.unique(blast)))
+    evidence = np.sqrt(len(blast) * blasts)
     log_prior = np.log(_MIXES + 0.5 / _STEPS) @ (_PRIOR - 1)
     log_posterior = log_prior - evidence / 2 * np.log(squares)
     weights: Floats = np.average(
         _MIXES, axis=0, weights=np.exp(log_posterior - log_posterior.max())
     )
 
-    for part in (NETWORKS, INPUTS):
+    for part in (NETWORKS, INPUTS) if blasts >= _ENOUGH_BLASTS else (NETWORKS,):
         without = weights.copy()
         without[part - 1 : part + 1] = weights[part - 1] + weights[part], 0
         if weights @ products @ weights < (1 - _LEAST_GAIN) ** 2 * (without @ products @ without):

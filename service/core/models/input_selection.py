@@ -7,6 +7,8 @@ from service.core.models.mixed import MixedFit
 
 # The |t| at which an input with no linear effect is kept for its curvature.
 _CURVED = 3.5
+# The prior odds that a lone design or rock input matters.
+_PRIOR_ODDS = 2.0
 
 
 def useful_inputs(fit: MixedFit, x: Floats, blast: Ints) -> list[int]:
@@ -20,12 +22,12 @@ def _linear(fit: MixedFit) -> list[int]:
     # Savage-Dickey: a Bayes factor is the prior over the posterior density at zero. The more
     # inputs are on offer, the more evidence they need together.
     joint = mean @ np.linalg.solve(covariance, mean) + np.linalg.slogdet(covariance / prior)[1]
-    if joint / 2 < np.log(len(mean)):
+    if joint / 2 < np.log(len(mean) / _PRIOR_ODDS):
         return []
 
     # One at a time, so that of two twins one survives.
     kept = list(range(len(mean)))
-    while kept:
+    while len(kept) > 1:
         variance = covariance.diagonal()
         log_factors = (mean**2 / variance + np.log(variance / prior)) / 2
         weakest = int(log_factors.argmin())

@@ -10,7 +10,7 @@ from service.core.models.anchor import Anchor
 from service.core.models.forecast import DEFAULT_CONFIDENCE, StudentT
 from service.core.models.laws import Law
 from service.core.models.mixed import Matrix, MixedFit, Term, fit_mixed, indicators
-from service.core.models.site_law import LEAST_SLOPE, TYPICAL_SLOPE
+from service.core.models.site_law import TYPICAL_SLOPE
 from service.core.readings import NO_STATION, Readings
 
 MAX_STATIONS = 400
@@ -24,11 +24,13 @@ PRIOR = {
     "bend": 0.1,
     "station": 0.25,
     "station_slope": 0.15,
-    "between_stations": 0.2,
+    "within_stations": 0.2,
     "inputs": 0.2,
 }
 _FIXED_PRIORS = {"level", "slope", "charge"}
-_KNOT_QUANTILES = np.linspace(0, 1, 6)
+_KNOT_QUANTILES = np.linspace(0, 1, 8)
+# How far in ln D past its own readings a station's slope is followed.
+_STATION_REACH = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,25 @@ class _Geometry:
     knots: Floats
     centre: float
     homes: Floats
-    """Each station's mean ln D, after a place-holder for unknown stations."""
+    """Each row's mean ln D. Row 0 stands for unknown stations."""
+    spans: Floats
+    """The (low, high) ln D within which a row has a slope of its own."""
     slope_held: bool
 
     def terms(self, ln_d: Floats, row: Ints) -> dict[str, Term]:
         count = len(self.homes)
-        home = np.where(row > 0, self.homes[row], ln_d)
         columns: dict[str, Matrix] = {
             "level": np.ones((len(ln_d), 1)),
             "station": indicators(row, count)[:, 1:],
         }
         if not self.slope_held:
+            from_home = (np.clip(ln_d, *self.spans[row].T) - self.homes[row]) * (row > 0)
             columns |= {
                 "slope": self.centre - ln_d[:, None],
                 "bend": np.abs(ln_d[:, None] - self.knots[1:-1]) / 2,
-                "station_slope": indicators(row, count, ln_d - home)[:, 1:],
                 # PPV may fall at one rate from station to station and another at a given station.
-                "between_stations": (home - self.centre)[:, None][:, : len(self.stations)],
+                "within_stations": from_home[:, None][:, : count - 1],
+                "station_slope": indicators(row, count, from_home)[:, 1:],
             }
         return {name: _term(name, matrix) for name, matrix in columns.items() if matrix.shape[1]}
 
@@ -101,7 +105,7 @@ def fit_site_effects(
         if exponent < least_charge_exponent:
             exponent = least_charge_exponent
             fit = solve(terms, exponent)
-    return SiteEffects(_tabulate(geometry, fit, exponent, ln_w.mean()), fit)
+    return SiteEffects(_tabulate(geometry, fit, law, exponent, ln_w.mean()), fit)
 
 
 def _survey(readings: Readings, ln_d: Floats, slope_held: bool) -> tuple[_Geometry, Ints]:
@@ -112,20 +116,26 @@ def _survey(readings: Readings, ln_d: Floats, slope_held: bool) -> tuple[_Geomet
     row = np.array([rows.get(name, 0) for name in names], dtype=np.intp)
     homes = np.bincount(row, ln_d) / np.maximum(np.bincount(row), 1)
     knots = np.unique(np.quantile(ln_d, _KNOT_QUANTILES).round(6))
-    return _Geometry(stations, knots, ln_d.mean(), homes, slope_held), row
+    nearest, farthest = np.full_like(homes, knots[-1]), np.full_like(homes, knots[0])
+    np.minimum.at(nearest, row, ln_d - _STATION_REACH)
+    np.maximum.at(farthest, row, ln_d + _STATION_REACH)
+    spans = np.column_stack([nearest, farthest]).clip(knots[0], knots[-1])
+    return _Geometry(stations, knots, ln_d.mean(), homes, spans, slope_held), row
 
 
-def _tabulate(geometry: _Geometry, fit: MixedFit, exponent: float, mean_ln_w: float) -> Anchor:
-    row, ln_d = np.meshgrid(np.arange(len(geometry.homes)), geometry.knots, indexing="ij")
-    terms = geometry.terms(ln_d.ravel(), row.ravel())
+def _tabulate(
+    geometry: _Geometry, fit: MixedFit, law: Law, exponent: float, mean_ln_w: float
+) -> Anchor:
+    rows = len(geometry.homes)
+    knots = np.sort(np.hstack([np.tile(geometry.knots, (rows, 1)), geometry.spans]))
+    terms = geometry.terms(knots.ravel(), np.repeat(np.arange(rows), knots.shape[1]))
     departure = sum(term.columns @ fit.coefficients(name) for name, term in terms.items())
-    slope = max(TYPICAL_SLOPE + fit.coefficients("slope").sum(), LEAST_SLOPE)
-    levels = np.reshape(departure, ln_d.shape) + (slope - TYPICAL_SLOPE) * ln_d
+    levels = np.reshape(departure, knots.shape) + (law.distance_exponent - TYPICAL_SLOPE) * knots
     return Anchor(
         charge_exponent=exponent,
-        distance_exponent=slope,
+        distance_exponent=law.distance_exponent,
         stations=geometry.stations,
-        knots=geometry.knots,
+        knots=knots,
         levels=levels - exponent * mean_ln_w,
         station_variance=_new_station_variance(fit, len(geometry.stations)),
     ).falling()
