@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.support.sites import FEATURES, Site, codes
+from tests.support.quarry import FEATURES, Site, codes
 
 HOLES = [
     {"x_m": 0, "y_m": 0, "charge_kg": 60, "time_ms": 0},

@@ -11,7 +11,7 @@ from service.core.readings import Inputs, Readings
 from service.core.simulation import Ground, simulate_site, total_charge
 from service.core.spec import TrainingSpec
 from service.core.training import train
-from tests.support.sites import FEATURES, QUARRY, WEAK, Site, codes
+from tests.support.quarry import FEATURES, QUARRY, WEAK, Site, codes
 
 PROPERTY = settings(
     derandomize=True,

@@ -7,7 +7,7 @@ from service.core.evaluation.drift import find_drift
 from service.core.evaluation.metrics import log_errors
 from service.core.models.site_law import fit_site_law
 from service.core.simulation import Ground, simulate_site
-from tests.support.sites import QUARRY, Site, as_records, codes
+from tests.support.quarry import QUARRY, Site, as_records, codes
 
 GROUND = Ground(blast_scatter=0.3, station_scatter=0)
 

@@ -12,7 +12,7 @@ from service.keys.access import Caller
 from service.predictions import cache
 from service.predictions.schemas import Asking
 from service.registry import changes
-from tests.support.sites import Site, codes
+from tests.support.quarry import Site, codes
 
 
 @pytest.fixture

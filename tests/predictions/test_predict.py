@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from prometheus_client import REGISTRY
 from scipy import stats
 
-from tests.support.sites import FEATURES, QUARRY, WEAK, Site, codes, trained
+from tests.support.quarry import FEATURES, QUARRY, WEAK, Site, codes, trained
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from service.core.models.fitted import FittedModel
 from service.core.records import Notice
 from service.registry.operations import load_held_out
-from tests.support.sites import QUARRY, Site, as_records, codes, trained
+from tests.support.quarry import QUARRY, Site, as_records, codes, trained
 
 
 @pytest.fixture

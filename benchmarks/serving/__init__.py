@@ -1,0 +1,1 @@
+"""Requests a second, beside other model servers. Run `python -m benchmarks.serving`."""
