@@ -64,7 +64,7 @@ def _unseen(readings: Readings, known: Readings, warnings: list[Notice]) -> Read
     old = set(_rows(known))
     seen: Mask = np.array([row in old for row in _rows(readings)])
     if seen.all():
-        message = "The model was fitted to all of these readings, so the scores flatter it."
+        message = "Every reading is in the model's own dataset, so the scores flatter it."
         warnings.append(Notice(code="seen_in_training", message=message))
         return readings
     if seen.any():

@@ -17,7 +17,7 @@ from service.predictions.lineup import Lineup
 from service.predictions.operations import answer, share_out
 from service.predictions.predictor import Predictor
 
-MOST_PAIRS = 400_000_000
+MOST_PAIRS = 100_000_000
 _USUAL_LEVELS_MM_S = [2.0, 5.0, 10.0, 25.0]
 _LEAST_SIDE_M, _MOST_SIDE_M = 1.0, 3e5
 

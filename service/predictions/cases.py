@@ -17,6 +17,7 @@ Aliases = Mapping[str, tuple[str, float]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_MOST_NAMES = 10
 _FACTORS = {"ft": M_PER_FT, "lb": KG_PER_LB, "in_s": MM_PER_IN}
 _METRIC_UNITS = {"ft": "m", "lb": "kg", "in_s": "mm_s"}
 _ASSUMED_FREQUENCY = Notice(
@@ -173,6 +174,7 @@ def _our_names(
             raise Refusal("conflicting_fields", f"`features` has {ours} twice, under two names.")
         features[ours] = value * factor
     if unknown:
-        message = f"Ignored, as the dataset has no input of that name: {', '.join(unknown)}."
+        listed = ", ".join(unknown[:_MOST_NAMES]) + (" and more" if unknown[_MOST_NAMES:] else "")
+        message = f"Ignored, as the dataset has no input of that name: {listed}."
         notices.append(Notice(code="unknown_input", message=message))
     return features

@@ -4,7 +4,7 @@ from functools import partial
 from operator import is_
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
 
 from service.core.blasting.limits import STANDARDS
@@ -131,35 +131,36 @@ class BatchRequest(Limit, Asking):
     blasts: Annotated[list[Blast], Field(max_length=MOST_BLASTS, fail_fast=True)]
 
 
+def _about(description: str) -> Any:
+    """Pydantic does not carry a TypedDict's field docstrings over to its subclasses."""
+    return Field(description=description)
+
+
+_IMPERIAL = _about("Given if the request used an imperial unit.")
+
+
 # Plain dictionaries, because a batch builds tens of thousands of them.
-@with_config(use_attribute_docstrings=True)
 class Prediction(TypedDict):
     """The PPV expected of a blast. It is a forecast: compliance is shown by measurement."""
 
-    ppv_mm_s: float
-    """The median: half of such blasts give more."""
-    upper_mm_s: float
-    """The upper bound, which is the value to design to."""
-    confidence: float | None
-    """The share of readings expected under the bound. Null if the bound states none."""
-    bound_method: str
-    """How the bound was found."""
-    source: Source
-    """`model`, or the fallback that answered."""
-    model_id: str | None
-    """The version that answered. Null for generic constants."""
-    ppv_kind: PpvKind
-    """Whether PPV is the largest component or the vector sum."""
-    warnings: list[Notice]
-    limit_mm_s: NotRequired[float]
-    """The limit that applies, if one was given."""
-    exceedance_probability: NotRequired[float | None]
-    """The chance of a reading over the limit. Null for generic constants."""
-    ppv_in_s: NotRequired[float]
-    """With the other imperial twins, if the request used an imperial unit."""
-    upper_in_s: NotRequired[float]
-    charge_lb: NotRequired[float]
-    limit_in_s: NotRequired[float]
+    ppv_mm_s: Annotated[float, _about("The median: half of such blasts give more.")]
+    upper_mm_s: Annotated[float, _about("The upper bound, which is the value to design to.")]
+    confidence: Annotated[
+        float | None, _about("The share of readings expected under the bound, if it states one.")
+    ]
+    bound_method: Annotated[str, _about("How the bound was found.")]
+    source: Annotated[Source, _about("`model`, or the fallback that answered.")]
+    model_id: Annotated[str | None, _about("The version that answered. Null for `generic_usbm`.")]
+    ppv_kind: Annotated[PpvKind, _about("Whether PPV is the largest component or the vector sum.")]
+    warnings: Annotated[list[Notice], _about("For a fallback, the first gives the reason.")]
+    limit_mm_s: NotRequired[Annotated[float, _about("The limit that applies, if one was given.")]]
+    exceedance_probability: NotRequired[
+        Annotated[float | None, _about("Of a reading over the limit. Null for `generic_usbm`.")]
+    ]
+    ppv_in_s: NotRequired[Annotated[float, _IMPERIAL]]
+    upper_in_s: NotRequired[Annotated[float, _IMPERIAL]]
+    charge_lb: NotRequired[Annotated[float, _IMPERIAL]]
+    limit_in_s: NotRequired[Annotated[float, _IMPERIAL]]
 
 
 class Predictions(Record):

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from prometheus_client import REGISTRY
 from scipy import stats
 
+from service.keys.operations import create_key
 from tests.support.quarry import FEATURES, QUARRY, WEAK, Site, codes, trained
 
 
@@ -209,3 +210,29 @@ def test_the_ends_of_every_range_give_finite_answers(site):
     for each in reply["predictions"]:
         assert 0 < each["ppv_mm_s"] < each["upper_mm_s"]
         assert 0 <= each["exceedance_probability"] <= 1
+
+
+def test_the_shortcut_and_the_usual_way_give_the_same_reply(site, client):
+    body = json.dumps({"site": "quarry", "distance_m": 300, "charge_kg": 120}).encode()
+    replies = [
+        client.post("/predict", content=content, headers={"content-type": media_type})
+        for content, media_type in [
+            (body, "application/json"),
+            (iter([body[:9], body[9:]]), "application/json"),
+            (body, "application/json; charset=utf-8"),
+        ]
+    ]
+    assert [reply.json() for reply in replies] == [site.predict(features=None)] * 3
+
+
+def test_a_key_for_one_site_learns_nothing_from_anothers_loaded_models(site, client, database):
+    questions = [{"site": "quarry"}, {"model_id": site.law_id}]
+    questions.append({"site": "own", "model_id": site.law_id})
+    site.predict(), site.predict(model_id=site.law_id)
+    with database.write() as session:
+        _, secret = create_key(session, "own", "predict", ["own"])
+    client.headers["authorization"] = f"Bearer {secret}"
+
+    refusals = [site.predict(404, **{"site": None} | question)["code"] for question in questions]
+
+    assert refusals == ["site_not_found", "model_not_found", "model_not_found"]
