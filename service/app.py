@@ -23,6 +23,7 @@ from service.jobs.broker import Broker
 from service.jobs.waiting import Waiters
 from service.keys.keyring import Keyring
 from service.predictions import routes as predictions
+from service.predictions.shortcut import Shortcut
 from service.registry import routes as registry
 from service.reports import routes as reports
 from service.settings import Settings
@@ -62,7 +63,8 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     app.state.waiters = Waiters(database)
     for domain in _DOMAINS:
         app.include_router(domain.router)
-    app.add_route("/", RedirectResponse("docs"), include_in_schema=False)
+    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
+    app.add_middleware(Shortcut)
     app.add_middleware(Gate, keyring=keyring, exposed=exposed)
     app.add_middleware(Observe)
     answer_errors_as_problems(app)

@@ -74,3 +74,23 @@ def live(tmp_path_factory):
     """A client of a real `ppvcast serve` that all tests share. Use site names of your own."""
     with Deployment(tmp_path_factory.mktemp("live")) as deployment:
         yield deployment.serve().client
+
+
+def pytest_addoption(parser):
+    parser.addoption("--forbid-skips", action="store_true", help="Count a skipped test as failed.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _unless_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _unless_skipped((yield), collector.config)
+
+
+def _unless_skipped(report, config):
+    if report.skipped and config.getoption("--forbid-skips"):
+        report.outcome = "failed"
+    return report

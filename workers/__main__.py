@@ -31,7 +31,7 @@ def main() -> None:
     if "--until-stdin-closes" in sys.argv:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
 
-    database = Database(settings.database)
+    database = Database(settings.database, stall_s=settings.lease_s)
     slots = Slots(settings, database)
     worker_id = new_id()
     try:

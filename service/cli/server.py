@@ -57,4 +57,6 @@ def run_server(
         threading.Thread(target=show_demo, args=arguments, daemon=True).start()
     # The collector would otherwise walk every imported module in the middle of a request.
     gc.freeze()
+    # A large batch makes tens of thousands of containers, and no cycles.
+    gc.set_threshold(100_000)
     _Server(app).run([listener])

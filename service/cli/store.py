@@ -38,8 +38,6 @@ def open_store(settings: "Settings", *, create: bool = True) -> Iterator["Databa
     from service.db.migrate import migrate
 
     try:
-        if create and settings.broker_file:
-            settings.broker_file.parent.mkdir(parents=True, exist_ok=True)
         with closing(Database(settings.database)) as database:
             if database.file and not create and not database.file.exists():
                 raise click.ClickException(f"There is no store at {database.file}. See --data-dir.")

@@ -10,8 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-OUTAGES = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
-"""What a session raises while the database is unreachable or overloaded."""
+OUTAGES = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.TimeoutError,
+)
+"""What a session raises while the database is unreachable, overloaded or read-only."""
 
 _SQLITE_ARGUMENTS = {"timeout": 30, "isolation_level": None}
 # Without these, a server that has vanished holds a thread for many minutes.
@@ -26,7 +31,8 @@ _POSTGRESQL_ARGUMENTS = {
 class Database:
     """SQLite or PostgreSQL. Rows stay readable after their session has closed."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, stall_s: float | None = None) -> None:
+        """After `stall_s`, PostgreSQL undoes a frozen process's transaction and frees its locks."""
         address = sa.make_url(url)
         if address.drivername in {"postgres", "postgresql"}:
             address = address.set(drivername="postgresql+psycopg")
@@ -44,6 +50,8 @@ class Database:
         if is_sqlite:
             sa.event.listen(self.engine, "connect", _enforce_foreign_keys)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
+        elif stall_s:
+            sa.event.listen(self.engine, "connect", partial(_limit_stalls, stall_s))
         self._writer = self.engine.execution_options(writes=True)
 
     def read(self) -> Session:
@@ -66,6 +74,11 @@ class Database:
 
 def _enforce_foreign_keys(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _limit_stalls(seconds: float, connection: Any, _record: object) -> None:
+    connection.execute(f"SET idle_in_transaction_session_timeout = {round(seconds * 1000)}")
+    connection.commit()
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:

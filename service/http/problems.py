@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from service import errors
@@ -92,10 +93,20 @@ async def _answer(request: Request, error: Exception) -> Response:
             return problem(422, "invalid_request", detail, faults)
         case HTTPException(__cause__=Refusal() as cause):
             return refuse(cause)  # FastAPI wraps whatever is raised while it reads a body.
+        case HTTPException(status_code=405):
+            allowed = ", ".join(_methods_of(request))
+            return problem(405, "method_not_allowed", f"Use {allowed}.", (), {"Allow": allowed})
         case HTTPException(status_code=status):
             return problem(status, HTTPStatus(status).name.lower(), error.detail, (), error.headers)
     log.warning("The database is not answering", extra={"error": str(error)})
     return problem(503, "database_unavailable", "The database is not answering. Try again shortly.")
+
+
+def _methods_of(request: Request) -> list[str]:
+    """FastAPI names only those of the first route that has the path."""
+    routes = iter_route_contexts(request.app.routes)
+    matching = (r for r in routes if r.methods and r.path_regex.match(request.scope["path"]))
+    return sorted({method for route in matching for method in route.methods or ()}) or ["GET"]
 
 
 def _fault(found: Mapping[str, Any], body: object) -> Fault:

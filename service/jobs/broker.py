@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 def celery_app(settings: Settings) -> "Celery":
     from celery import Celery  # A fifth of a second that the API need not wait for.
 
+    if settings.broker_file:
+        settings.broker_file.parent.mkdir(parents=True, exist_ok=True)
     url = settings.broker_url or f"sqla+sqlite:///{settings.broker_file}"
     # Without timeouts, a frozen Redis holds a publisher for over half a minute.
     timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}

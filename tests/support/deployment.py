@@ -94,7 +94,3 @@ class Deployment(contextlib.AbstractContextManager):
             for process in self._started:
                 process.wait()
             self.database.close()
-
-
-def runners_of(worker):
-    return psutil.Process(worker.pid).children()
