@@ -1,4 +1,8 @@
-"""Print, as Markdown, each optimiser's time and loss beside its peers' on one core (Linux)."""
+"""Print, as Markdown, each optimiser's time and loss beside its peers' on one core (Linux).
+
+An evaluation is one candidate. Ours counts a candidate that the loss gave up on part-way, as the
+search takes the same course as if it had been scored in full.
+"""
 
 import os
 import statistics
@@ -11,7 +15,16 @@ from benchmarks.peers import peer_python
 from service.core.optimisers import OPTIMISERS, Direct
 from service.core.optimisers.search import Optimiser
 
-COLUMNS = "Workload", "Optimiser", "Evaluations", "Seconds", "Peer's", "Speed-up", "Loss", "Peer's"
+COLUMNS = [
+    "Workload",
+    "Optimiser",
+    "Evaluations",
+    "Seconds",
+    "Peer seconds",
+    "Speed-up",
+    "Loss",
+    "Peer loss",
+]
 
 
 def settings(name: str, optimiser: str, **changes: object) -> Optimiser:

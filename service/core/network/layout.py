@@ -1,6 +1,7 @@
 """The shape of a network with one hidden layer, and its forward pass."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -100,7 +101,8 @@ def activate_scaled(activation: Activation, scaled: Reals) -> Reals:
     An overflow in here still gives the right answer, so callers silence its warning.
     """
     if activation == "relu":
-        return scaled.clip(0.0, np.inf, out=scaled)
+        zeros = _zeros(scaled.size.bit_length(), scaled.dtype)[: scaled.size]
+        return np.maximum(scaled, zeros.reshape(scaled.shape), out=scaled)
     np.exp(scaled, out=scaled)
     scaled += 1
     if activation == "sigmoid":
@@ -108,6 +110,12 @@ def activate_scaled(activation: Activation, scaled: Reals) -> Reals:
     np.divide(2, scaled, out=scaled)
     scaled -= 1
     return scaled
+
+
+@cache
+def _zeros(log2_size: int, dtype: np.dtype[Any]) -> Reals:
+    """NumPy's maximum is several times faster against an array than against a scalar."""
+    return np.zeros(2**log2_size, dtype)
 
 
 def slope(activation: Activation, activated: Reals) -> Reals:

@@ -15,7 +15,7 @@ from service.core.optimisers.search import Objective, Points
 _BLOCK = 131_072
 # A pause to drop beaten candidates pays for itself after this many hidden values and rows.
 _STAGE_VALUES = 40_000
-_STAGE_ROWS = 16
+_STAGE_ROWS = 24
 _MOST_STAGES = 16
 
 

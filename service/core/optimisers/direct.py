@@ -70,7 +70,7 @@ def potentially_optimal(partition: Partition, best: float, epsilon: float) -> li
         strict=True,
     )
     hull: list[tuple[float, float, int]] = []
-    # The last point, at radius 0, is the gain that a box must promise (Jones's equation 7).
+    # The last point, at radius 0, is the gain that a box must promise.
     for d, f, size in [*points, (0.0, best - epsilon * abs(best), -1)]:
         while len(hull) > 1:
             (d1, f1, _), (d2, f2, _) = hull[-2:]

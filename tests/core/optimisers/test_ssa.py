@@ -36,24 +36,24 @@ def algorithm_1(flock, draws):
         else:
             bird = [w[j] + normal[j] for j in range(D)]
         moved.append(clamped(bird))
-    return moved
+    return moved, moved
 
 
 def xue_and_shen(flock, draws):
     flock = sorted(flock, key=loss)
-    worst, produced = flock[-1], []
+    worst, tried = flock[-1], []
 
     def attempt(i, bird):
-        flock[i] = min(flock[i], clamped(bird), key=loss)
+        tried.append(clamped(bird))
+        flock[i] = min(flock[i], tried[-1], key=loss)
 
     for i, x in enumerate(flock[:PRODUCERS]):
         if draws.alarm < ST:
             bird = [x[j] * math.exp(-(i + 1) / (draws.alpha[i] * T)) for j in range(D)]
         else:
             bird = [x[j] + draws.normal[i][0] for j in range(D)]
-        produced.append(clamped(bird))
         attempt(i, bird)
-    leader = min(produced, key=loss)
+    leader = min(tried, key=loss)
     for i in range(PRODUCERS, N):
         x, q = flock[i], draws.normal[i][0]
         if i + 1 > N / 2:
@@ -70,7 +70,7 @@ def xue_and_shen(flock, draws):
         else:
             gap = loss(x) - loss(worst) + 1e-30
             attempt(i, [x[j] + k * abs(x[j] - worst[j]) / gap for j in range(D)])
-    return flock
+    return flock, tried
 
 
 @pytest.mark.parametrize(
@@ -80,8 +80,13 @@ def xue_and_shen(flock, draws):
 @pytest.mark.parametrize("scouts", [0, 7, N])
 @pytest.mark.parametrize("seed", range(4))
 def test_one_step_equals_its_transcription(step, transcription, alarm, scouts, seed):
-    rng, limits = np.random.default_rng(seed), np.full(D, LIMIT)
-    search = Search(lambda x, _: np.array([loss(bird) for bird in x]), -limits, limits, 1000)
+    rng, limits, batches = np.random.default_rng(seed), np.full(D, LIMIT), []
+
+    def objective(points, ceilings):
+        batches.append(points.copy())
+        return np.array([loss(bird) for bird in points])
+
+    search = Search(objective, -limits, limits, budget=1000)
     x = search.sample(N, rng)
     draws = Draws(
         alarm,
@@ -90,8 +95,9 @@ def test_one_step_equals_its_transcription(step, transcription, alarm, scouts, s
         rng.standard_normal((N, D), np.float32),
         rng.uniform(-1, 1, (N, D)).astype(np.float32),
     )
-    expected = transcription(x.tolist(), draws)
+    expected, tried = transcription(x.tolist(), draws)
     moved, losses = step(Ssa(population=N, iterations=T), search, x, search.evaluate(x), draws)
+    np.testing.assert_allclose(np.concatenate(batches[1:]), tried, atol=1e-5)
     np.testing.assert_allclose(moved, expected, atol=1e-5)
     np.testing.assert_allclose(losses, [loss(bird) for bird in expected], atol=1e-4)
 
