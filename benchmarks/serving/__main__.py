@@ -46,6 +46,8 @@ def demo_model(api):
     (job,) = api.get("/jobs").json()["items"]
     while job["status"] in {"queued", "running"}:
         job = api.get(f"/jobs/{job['id']}", params={"wait": 30}).json()
+    if job["status"] != "succeeded":
+        raise SystemExit(f"The demo's training did not succeed: {job['error']}")
     return api.get(f"/models/{job['model_id']}").raise_for_status().json()
 
 

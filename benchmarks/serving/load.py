@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import httpx
 
 _START_S = 90
+_OWN_STORE = {"PPVCAST_DATABASE_URL", "PPVCAST_BROKER_URL"}
 _SCRIPT = """
 wrk.method, wrk.body = "{method}", {body}
 function done(summary, latency)
@@ -37,7 +38,7 @@ def free_port():
 @contextmanager
 def running(command, ready_url, folder, **environment):
     """The server and its children are stopped on the way out."""
-    inherited = {name: value for name, value in os.environ.items() if "PPVCAST_" not in name}
+    inherited = {name: value for name, value in os.environ.items() if name not in _OWN_STORE}
     environment = inherited | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | environment
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
