@@ -50,7 +50,7 @@ def review(draft: Draft) -> Review:
     readings = Readings(
         inputs, column(entries.ppv_mm_s), column(entries.censoring, np.intp), blasts
     )
-    found = flag_rows(readings, _repeated(entries, rows), _factors(draft.parts[-1]))
+    found = flag_rows(readings, _repeated(draft, rows), _factors(draft.parts[-1]))
     flags = {row: flag for row, flag in zip(rows, found, strict=True) if flag}
     suspects = list(_suspects(entries, flags))
     rejected = _rejections(entries)
@@ -88,9 +88,12 @@ def record_columns(draft: Draft, found: Review) -> dict[str, Iterable[Any]]:
     }
 
 
-def _repeated(entries: Entries, rows: list[int]) -> Mask:
+def _repeated(draft: Draft, rows: list[int]) -> Mask:
+    entries = draft.entries
     compared = [getattr(entries, name) for name in ENTRY_COLUMNS if name not in ("part", "line")]
-    records = list(zip(*compared, *entries.features.values(), strict=True))
+    # A serial number, which is an `other` input, differs even between copies.
+    compared += [entries.features[f.name] for f in draft.features if f.use != "other"]
+    records = list(zip(*compared, strict=True))
     numbers = number_labels(records[row] for row in rows)
     repeated = np.ones(len(rows), dtype=bool)
     repeated[np.unique(numbers, return_index=True)[1]] = False

@@ -127,13 +127,6 @@ def load_readings(session: Session, dataset_id: str) -> Readings:
     return Readings(inputs, np.array(columns["ppv_mm_s"]), censoring, blast)
 
 
-def load_lines(session: Session, dataset_id: str) -> list[tuple[int, int, str | None]]:
-    """The part, line and blast id of each of the dataset's readings, in their order."""
-    names = ["part", "line", "blast_id"]
-    columns = _load_columns(session, dataset_id, names, RecordRow.status != "rejected")
-    return list(zip(*columns.values(), strict=True))
-
-
 def _load_columns(
     session: Session, dataset_id: str, names: list[str], *conditions: sa.ColumnElement[bool]
 ) -> dict[str, list[Any]]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from service.core.records import Refusal
 from service.datasets.demo import store_demo
 from service.datasets.features import input_aliases, resolve_features
-from service.datasets.storage import load_lines, load_readings
+from service.datasets.storage import load_readings
 from service.db.base import Base
 from service.db.datasets import DatasetRow
 from tests.support.logs import HEADER, ROWS, as_csv, as_xlsx
@@ -202,7 +202,6 @@ def test_the_export_is_safe_in_a_spreadsheet_and_can_be_uploaded_again(client, u
     assert (rows[1]["station"], rows[4]["blast_id"]) == ("'=1+1", "'@a;=b")
     again = upload(exported).json()
     assert (again["rows"], again["usbm"]["k"]) == (dataset["rows"], dataset["usbm"]["k"])
-    assert again["features"] == []
 
 
 def test_inputs_by_our_name_or_the_header(upload, database):
@@ -211,7 +210,6 @@ def test_inputs_by_our_name_or_the_header(upload, database):
     with database.read() as session:
         dataset = session.get(DatasetRow, dataset_id)
         features = load_readings(session, dataset.id).inputs.features
-        assert load_lines(session, dataset.id) == [(1, 3, None)]
     np.testing.assert_equal(features, {"burden_m": [3.048], "humidity": [np.nan]})
     assert resolve_features(dataset, None) == ["burden_m"]
     assert (

@@ -3,12 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from service.core.readings import ABOVE, BELOW, EXACT
-from service.datasets.intake.schemas import Cell
+from service.datasets.intake.schemas import Cell, Row
 from service.datasets.intake.text import squash, tidy, tokens
 from service.datasets.intake.units import Unit, unit_spelled
 
@@ -93,6 +93,15 @@ def read_value(cell: Cell, marks: Marks = _UNSETTLED) -> Value:
     return Value(number, _CENSORING[parts[1]], unit, "ambiguous" if number is None else "number")
 
 
+def filled(row: Row) -> list[Cell]:
+    return [cell for cell in row if isinstance(cell, float) or cell.strip()]
+
+
+def as_unit(cell: Cell) -> Unit | None:
+    # A capital T is the transverse component far more often than tonnes.
+    return None if cell == "T" else unit_spelled(tokens(str(cell)))
+
+
 def is_number(cell: Cell) -> bool:
     if _is_simple_number(cell):
         return True
@@ -100,7 +109,7 @@ def is_number(cell: Cell) -> bool:
     return value.kind == "ambiguous" or (value.kind == "number" and value.number is not None)
 
 
-def has_number(cells: Sequence[Cell]) -> bool:
+def has_number(cells: Row) -> bool:
     # Reading a text in full is slow, and most rows are settled without.
     return any(map(_is_simple_number, cells)) or any(map(is_number, cells))
 

@@ -102,7 +102,11 @@ def require_unambiguous(column: Numbers, lines: Sequence[int]) -> None:
 
 def choose_system(readings: list[Numbers], headers: list[Header], hints: Hints) -> System | None:
     """For columns that give no unit: the caller's word, or else what the other columns agree on."""
-    for units in ([column.unit for column in readings], [h.meaning.unit for h in headers]):
+    # Only columns that we know can tell: the T of "freq_T" is no tonne. Nor can a diameter, as
+    # drill bits go by inches in metric mines too.
+    meanings = (header.meaning for header in headers)
+    telling = [m.unit for m in meanings if m.kept_in and usual_unit("metric", m.kept_in)]
+    for units in ([column.unit for column in readings], telling):
         systems = {unit.system for unit in units if unit and unit.system}
         if systems and not hints.units:
             return systems.pop() if len(systems) == 1 else None

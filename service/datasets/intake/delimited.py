@@ -9,8 +9,9 @@ from charset_normalizer import from_bytes
 
 from service.core.records import Refusal
 from service.datasets.intake.cells import is_number
-from service.datasets.intake.limits import MAX_ROWS, check_shape
+from service.datasets.intake.limits import MAX_COLUMNS, MAX_LINES, MAX_ROWS, check_shape
 from service.datasets.intake.schemas import Cell, Sheet
+from service.errors import TooLarge
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_CHARACTERS = 30_000
@@ -27,13 +28,17 @@ def read_delimited(content: bytes) -> Sheet:
             "xlsx or as CSV UTF-8.",
         )
     text = str(decoded)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise TooLarge("too_many_rows", f"The file has over {MAX_LINES:,} lines.")
     separator = _choose_separator(text[:_SAMPLE_CHARACTERS])
     lines: list[int] = []
     rows: list[list[Cell]] = []
     for line, row in _rows(text, separator):
-        check_shape(len(rows) - _ROWS_BESIDES_READINGS, 0)
+        # A spreadsheet may pad each row with thousands of separators.
+        width = len(row) if "".join(row[MAX_COLUMNS:]).strip() else 0
+        check_shape(len(rows) - _ROWS_BESIDES_READINGS, width)
         lines.append(line)
-        rows.append([*row])
+        rows.append([*row[:MAX_COLUMNS]])
     return Sheet(lines, rows, separator=separator, ends_mid_line=not text.endswith(("\n", "\r")))
 
 

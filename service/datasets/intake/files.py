@@ -25,7 +25,7 @@ from service.datasets.intake.text import quote
 from service.datasets.intake.workbooks import is_workbook, read_workbook
 from service.errors import TooLarge
 
-_LARGEST_READ_IN_PROCESS = 2**19
+_LARGEST_READ_IN_PROCESS = 2**18
 _WATCH_SECONDS = 0.01
 _ADVICE = "Delete stray cells far from the readings, or save the readings alone as CSV."
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from service.datasets.intake.cells import as_unit
 from service.datasets.intake.limits import MAX_LABEL_LENGTH, READING_RANGES
-from service.datasets.intake.schemas import Cell
-from service.datasets.intake.text import as_text, squash, tokens
-from service.datasets.intake.units import unit_spelled
+from service.datasets.intake.schemas import Row
+from service.datasets.intake.text import as_text, squash
 from service.datasets.intake.vocabulary import Meaning, field_named, understand
 
 READINGS = tuple(READING_RANGES)
@@ -30,7 +30,7 @@ Choice = tuple[Header, ...]
 """One column, or the three components of PPV."""
 
 
-def make_headers(rows: Sequence[Sequence[Cell]], units: Sequence[Cell] = ()) -> list[Header]:
+def make_headers(rows: Sequence[Row], units: Row = ()) -> list[Header]:
     """From the header's one or two rows, and the row of units if there is one."""
     seen: Counter[str] = Counter()
     headers = []
@@ -41,7 +41,7 @@ def make_headers(rows: Sequence[Sequence[Cell]], units: Sequence[Cell] = ()) -> 
         label = f"{text} [{seen[text]}]" if seen[text] > 1 else text
         ours = field_named(text.lower())
         meaning = ours or understand(text)
-        if meaning.unit is None and not ours and unit_spelled(tokens(as_text(unit))):
+        if meaning.unit is None and not ours and as_unit(unit):
             meaning = understand(f"{text} ({as_text(unit).strip('()[] ')})")
         spellings = (text, *pieces, f"{text} {as_text(unit)}")
         headers.append(

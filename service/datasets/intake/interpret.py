@@ -22,7 +22,7 @@ from service.datasets.intake.columns import (
 )
 from service.datasets.intake.dates import is_day_first, read_dates
 from service.datasets.intake.headers import READINGS, Choice, Header
-from service.datasets.intake.layout import Table
+from service.datasets.intake.layout import Table, skipped_numbers
 from service.datasets.intake.limits import LARGEST_INPUT, MAX_LABEL_LENGTH
 from service.datasets.intake.placement import INPUT_USES, LABELS, own_name, place_columns
 from service.datasets.intake.rows import fault, is_sum_of_rows_above, shifted_rows
@@ -43,7 +43,7 @@ class _Interpreter:
     def __init__(self, table: Table, hints: Hints) -> None:
         self.table, self.hints = table, hints
         placement = place_columns(table.headers, hints)
-        self.fields, self.warnings = placement.fields, placement.warnings
+        self.fields, self.warnings = placement.fields, placement.warnings + skipped_numbers(table)
         if not table.rows:
             raise Refusal("no_rows", "There are no rows of readings below the header.")
         named = [c[0] for name, c in self.fields.items() if name not in (*READINGS, *LABELS)]
@@ -89,7 +89,7 @@ class _Interpreter:
             censoring=[value.censoring for value in ppv],
             features=features,
         )
-        _reject_remaining(entries, from_file=table.sheet is not None)
+        _reject_remaining(entries)
         part = Part(
             sheet=table.sheet and table.sheet.name and as_text(table.sheet.name),
             header_line=table.header_line,
@@ -217,19 +217,19 @@ class _Interpreter:
 
 
 def _is_numeric(column: Numbers) -> bool:
-    """Whether at least half of the cells that are not empty hold numbers."""
+    """Whether most of the cells that are not empty hold numbers."""
     counts = [(column.values[cell], count) for cell, count in Counter(column.cells).items()]
     numbers = sum(count for value, count in counts if value.number is not None)
-    return 0 < numbers >= sum(n for v, n in counts if v.number is None and v.kind != "missing")
+    return numbers > sum(n for v, n in counts if v.number is None and v.kind != "missing")
 
 
-def _reject_remaining(entries: Entries, *, from_file: bool) -> None:
+def _reject_remaining(entries: Entries) -> None:
     for row, level in enumerate(entries.ppv_mm_s):
         if level is None and entries.reason[row] is None:
             entries.reason[row] = (
                 "The reading is censored at an unknown level. Send `trigger_mm_s`."
             )
-    if from_file and is_sum_of_rows_above([entries.distance_m, entries.charge_kg]):
+    if is_sum_of_rows_above([entries.distance_m, entries.charge_kg, entries.ppv_mm_s]):
         entries.reason[-1] = "The row is the sum of the rows above it."
 
 

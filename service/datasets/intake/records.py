@@ -8,14 +8,14 @@ from pydantic import ConfigDict, Field, model_validator
 from service.core.records import Request
 from service.datasets.intake.headers import make_headers
 from service.datasets.intake.interpret import interpret
-from service.datasets.intake.layout import Row, Table
+from service.datasets.intake.layout import Table
 from service.datasets.intake.limits import (
     LARGEST_INPUT,
     MAX_LABEL_LENGTH,
     READING_RANGES,
     check_shape,
 )
-from service.datasets.intake.schemas import Cell, Hints, Intake
+from service.datasets.intake.schemas import Cell, Hints, Intake, Row
 from service.datasets.intake.units import unit_named
 
 _TWINS = {

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from service.core.readings import EXACT
 from service.datasets.intake.cells import Value, has_number, read_value
-from service.datasets.intake.layout import Row, Table
+from service.datasets.intake.layout import Table
 from service.datasets.intake.limits import READING_RANGES
 from service.datasets.intake.placement import NOUNS
-from service.datasets.intake.schemas import Cell
+from service.datasets.intake.schemas import Cell, Row
 from service.datasets.intake.text import quote
 
 _FEWEST_ROWS_SUMMED = 3
@@ -56,6 +56,6 @@ def _spills_harmlessly(row: Row, width: int, last_reading: int, last_number: int
 def is_sum_of_rows_above(columns: Sequence[Sequence[float | None]]) -> bool:
     """Whether the last row is a total that nobody labelled."""
     return len(columns[0]) > _FEWEST_ROWS_SUMMED and all(
-        math.isclose(column[-1] or math.nan, sum(filter(None, column[:-1])), rel_tol=1e-4)
+        math.isclose(column[-1] or math.nan, sum(filter(None, column[:-1])), rel_tol=1e-3)
         for column in columns
     )

@@ -1,19 +1,22 @@
 """What a caller may say about a file, and what reading it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date as Date
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from service.core.records import Notice, Record, Request
-from service.datasets.intake.limits import READING_RANGES
+from service.datasets.intake.limits import MAX_COLUMNS, READING_RANGES
 from service.datasets.intake.units import System
 from service.datasets.intake.vocabulary import Use
 
 Cell = str | float
+Row = Sequence[Cell]
 Skip = Literal["title", "note", "units", "repeated_header", "summary"]
 
+_Name = Annotated[str, Field(max_length=300)]
 _LOWEST_PPV, _HIGHEST_PPV = READING_RANGES["ppv_mm_s"]
 
 
@@ -22,9 +25,9 @@ class Hints(Request):
 
     units: System | None = None
     """For columns that give no unit: `metric` is m, kg and mm/s; `imperial` is ft, lb and in/s."""
-    columns: dict[str, str | list[str] | None] = Field(default_factory=dict)
+    columns: dict[str, _Name | list[_Name] | None] = Field(default={}, max_length=MAX_COLUMNS)
     """JSON, from our name to the file's header, such as `{"charge_kg": "Q"}`."""
-    sheet: str | None = None
+    sheet: _Name | None = None
     """The sheet to read, where several hold readings."""
     ppv_kind: Literal["component", "vector"] | None = None
     """Whether PPV is the largest component or the vector sum. Default: as its header says, or else

@@ -84,6 +84,8 @@ def _find_unit(words: list[str], *, bracketed: bool) -> tuple[Unit | None, list[
             ends_header = start > 0 and end == len(words)
             if "".join(spelling) in _SHORT_UNITS and not (bracketed or ends_header):
                 continue
+            if spelling == ["t"] and not bracketed and len(words[start - 1]) == 1:
+                continue  # "Q_t" is a total, not tonnes.
             if spelling == ["ms"] and words[start - 1].isdigit():
                 continue  # "Charge per 8 ms" is not measured in milliseconds.
             if unit := unit_spelled(spelling):

@@ -16,6 +16,7 @@ from python_calamine import (
 )
 
 from service.core.records import Refusal
+from service.datasets.intake.cells import filled
 from service.datasets.intake.limits import MAX_CELLS, MAX_UNPACKED_BYTES
 from service.datasets.intake.schemas import Cell, Sheet
 from service.datasets.intake.text import quote, squash
@@ -100,12 +101,8 @@ def _read_sheet(sheet: CalamineSheet, has_merges: bool) -> Sheet:
     ]
     for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
         _fill_down(grid, first - top, last - top, column - left)
-    filled = [
-        (line, row)
-        for line, row in enumerate(grid, top + 1)
-        if any(isinstance(cell, float) or cell.strip() for cell in row)
-    ]
-    return Sheet([line for line, _ in filled], [row for _, row in filled], sheet.name)
+    rows = {line: row for line, row in enumerate(grid, top + 1) if filled(row)}
+    return Sheet(list(rows), list(rows.values()), sheet.name)
 
 
 def _fill_down(grid: list[list[Cell]], first: int, last: int, column: int) -> None:

@@ -58,9 +58,11 @@ def test_one_quantity_in_two_units_is_read_once(read):
     assert intake.entries.features == {}
 
 
-@pytest.mark.parametrize("header", ["Dist,MIC,PPV", "Dist (m),MIC (lb),PPV"])
+@pytest.mark.parametrize(
+    "header", ["Dist,MIC,PPV,freq_T", "Dist,MIC,PPV,Diameter (in)", "Dist (m),MIC (lb),PPV,GSI"]
+)
 def test_units_are_asked_for_unless_the_headers_agree(refusal, header):
-    assert refusal(f"{header}\n1000,100,0.5\n").code == "units_needed"
+    assert refusal(f"{header}\n1000,100,0.5,4\n").code == "units_needed"
 
 
 @pytest.mark.parametrize(
@@ -183,9 +185,10 @@ def test_trigger_level_column_and_no_level_at_all(read):
 def test_bad_optional_cells_do_not_cost_the_row(read):
     intake = read(
         f"{OURS};burden_m;date\n300;50;4;3;2024-01-05\n300;50;4;3 to 4;soon\n300;50;4;NIL;"
+        "\n300;50;4;2;2024-01-06"
     )
-    assert intake.entries.reason == [None] * 3
-    assert intake.entries.features == {"burden_m": [3, None, None]}
+    assert intake.entries.reason == [None] * 4
+    assert intake.entries.features == {"burden_m": [3, None, None, 2]}
     assert all("on line 3," in warning.message for warning in intake.warnings)
     assert codes(intake) == ["unreadable_cells"] * 2
 

@@ -32,6 +32,7 @@ def test_every_line_is_a_reading_or_is_listed(read, write):
     assert intake.entries.distance_m == [*DISTANCES, None]
     assert intake.entries.line == [6, 7, 8, 12, 13, 14, 15]
     assert intake.part.header_line == 4
+    assert "lines 17-18" in intake.warnings[0].message
     assert intake.part.skipped_lines == {
         "title": [1, 2],
         "units": [5],
@@ -42,8 +43,15 @@ def test_every_line_is_a_reading_or_is_listed(read, write):
 
 
 def test_labels_that_resemble_comments_or_totals_stay_readings(read):
-    rows = [["#12", *ROWS[0][1:]], ["Max", *ROWS[1][1:]], ["B2", "Total", *ROWS[2][2:]]]
+    rows = [["#12", *ROWS[0][1:]], ["Max", *ROWS[1][1:]], ["#B2", "Total", *ROWS[2][2:]]]
     assert read(as_csv([HEADER, *rows])).entries.distance_m == DISTANCES[:3]
+
+
+def test_a_repeated_header_counts_from_its_first_appearance(read):
+    unread = ["B0", "Distance unknown", "NA", "NA", "PPV lost"]
+    entries = read(as_csv([HEADER, unread, unread, ROWS[0], HEADER, *ROWS[1:]])).entries
+    assert entries.distance_m == [None, None, *DISTANCES]
+    assert entries.reason[2:] == [None] * 6
 
 
 def test_an_unlabelled_total_is_rejected(read):
@@ -107,6 +115,7 @@ def test_the_sheet_of_readings_is_found_or_asked_for(read, refusal):
     ("content", "code"),
     [
         (b" \n", "empty_file"),
+        (b"\x01,\x02,\x03 a b c d e f g h i j k l m n o p\n1,2,3\n", "no_header"),
         (b"300,50,4\n200,50,8\n", "no_header"),
         (as_csv([HEADER]), "no_rows"),
         (as_csv([HEADER, *ROWS])[:-10], "truncated_file"),

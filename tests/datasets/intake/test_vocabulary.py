@@ -46,8 +46,7 @@ USES = {
     "design": "spacing_burden_ratio|S/B|Free face|Holes per delay|Delay (ms)|Powder factor (t/kg)|"
     "Explosive density|VOD (m/s)|Charge concentration (kg/m)",
     "ground": "Elevation difference (m)|P-wave velocity (m/s)|Vertical distance (m)",
-    "ignored": "Time|Sr. No.|Remarks|Easting|No",
-    "other": "Temperature|Humidity (%)|Mystery",
+    "other": "Blast time|Sr. No.|Easting|X|Wind speed (m/s)|Temperature|Humidity (%)|Mystery",
 }
 
 
@@ -80,6 +79,7 @@ def test_use_of_further_columns(header, use):
         ("振速/(cm·s-1)", "cm/s"),
         ("PPV (m/s)", "m/s"),
         ("PPV T", None),
+        ("Q_t", None),
         ("Distance", None),
     ],
 )
