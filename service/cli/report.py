@@ -40,7 +40,9 @@ def report(
     if site:
         model_id = _served_by(client, site)
     owner = _path("jobs", comparison) if comparison else _path("models", model_id or "")
-    output.write(client.send("GET", f"{owner}/report", params=given(table)).content)
+    # The file opens when first touched, and a refusal must not empty an earlier report.
+    page = client.send("GET", f"{owner}/report", params=given(table)).content
+    output.write(page)
     if output.name != "-":
         subject = {"job_id": comparison} if comparison else {"model_id": model_id}
         client.show({**subject, "file": output.name}, [f"Wrote {output.name}"])

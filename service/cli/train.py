@@ -20,6 +20,7 @@ from service.cli.client import (
 
 _JOB_FIELDS = ("algorithm", "recipe", "options", "features", "seed", "choose")
 _POLL_S = 0.5
+_REJECTIONS_SHOWN = 5
 
 
 @click.command(epilog=EXIT_CODES)
@@ -30,8 +31,16 @@ _POLL_S = 0.5
 @click.option("--sheet", help="If several sheets hold readings.")
 @click.option("--ppv-kind", type=click.Choice(["component", "vector"]), help="What PPV is.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="If it could be either.")
-@click.option("--date-order", type=click.Choice(["day_first", "month_first"]), help="Likewise.")
+@click.option(
+    "--date-order", type=click.Choice(["day_first", "month_first"]), help="For 03/04/2024."
+)
 @click.option("--trigger-mm-s", type=float, help="The trigger level, for readings marked NT.")
+@click.option(
+    "--exclude",
+    type=click.Choice(["swapped", "outlier", "duplicate"]),
+    multiple=True,
+    help="Leave out the rows that are flagged so. Repeat it for more.",
+)
 @click.option("--algorithm", help="A name from GET /algorithms.  [default: auto]")
 @click.option("--recipe", type=click.Choice(["anchored", "paper"]), help="[default: anchored]")
 @click.option(
@@ -50,11 +59,14 @@ _POLL_S = 0.5
     help="Whether the site then serves the model.  [default: if_none]",
 )
 @connected
-def train(client: Client, file: IO[bytes], **fields: Any) -> None:
+def train(client: Client, file: IO[bytes], exclude: tuple[str, ...], **fields: Any) -> None:
     """Upload a monitoring log (CSV or workbook) and train a model on it."""
     request = {name: fields.pop(name) for name in _JOB_FIELDS}
     upload = {"file": (click.format_filename(file.name, shorten=True), file.read())}
     dataset = client.ask("POST", "/datasets", data=given(fields), files=upload)
+    if flags := sorted({each["flag"] for each in dataset["suspects"]}.intersection(exclude)):
+        exclusion = {"flags": flags, "reason": f"Flagged as {' or '.join(flags)}."}
+        dataset = client.post(f"/datasets/{dataset['id']}/exclusions", exclusion)
     for line in _dataset_summary(dataset):
         client.note(line)
     client.warn(dataset["warnings"])
@@ -88,6 +100,10 @@ def _follow(client: Client, job: Json) -> Json:
 def _dataset_summary(dataset: Json) -> Iterator[str]:
     rows = "{received} rows: {used} used, {censored} censored, {rejected} rejected"
     yield f"Dataset {dataset['id']}: {rows.format(**dataset['rows'])}; {dataset['blasts']} blasts"
+    for row in dataset["rejected"][:_REJECTIONS_SHOWN]:
+        yield f"  Line {row['line']}: {row['reason']}"
+    if (more := dataset["rows"]["rejected"] - _REJECTIONS_SHOWN) > 0:
+        yield f"  and {more} more"
     if law := dataset["usbm"]:
         yield f"USBM law: K = {law['k']:.5g}, b = {law['b']:.3f} (mm/s, m, kg)"
 

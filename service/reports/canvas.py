@@ -25,6 +25,13 @@ PAGE_WIDTH_IN = 7.4
 
 _MOST_VECTOR_POINTS = 1000
 _LONGEST_LABEL = 36
+# By the decades that an axis spans.
+_TICK_STEPS: dict[float, list[float]] = {
+    5: [1],
+    2.5: [1, 3],
+    0.9: [1, 2, 5],
+    0: [1, 1.2, 1.5, 2, 3, 4, 5, 7],
+}
 _STYLE: dict[Any, Any] = {
     # Text stays text: the browser draws it in any script, and `$` starts no formula.
     "svg.fonttype": "none",
@@ -114,15 +121,15 @@ def span(*values: Floats) -> tuple[float, float]:
 
 def log_axes(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
     axes.set(xscale="log", yscale="log", xlim=x, ylim=y)
-    plain_log_ticks(axes.xaxis, *x)
-    plain_log_ticks(axes.yaxis, *y)
+    _plain_log_ticks(axes.xaxis, *x)
+    _plain_log_ticks(axes.yaxis, *y)
 
 
-def plain_log_ticks(axis: Axis, low: float, high: float) -> None:
+def _plain_log_ticks(axis: Axis, low: float, high: float) -> None:
     """Round values written out, as on a seismograph's printout."""
     first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
     decades = math.log10(high / low)
-    steps = [1] if decades > 3.2 else [1, 2, 5] if decades > 0.9 else [1, 1.2, 1.5, 2, 3, 4, 5, 7]
+    steps = next(steps for fewest, steps in _TICK_STEPS.items() if decades >= fewest)
     powers = range(first, last + 1, 1 + int(decades / 8))
     ticks = [step * 10.0**power for power in powers for step in steps]
     axis.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))

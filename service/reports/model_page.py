@@ -1,20 +1,16 @@
 """Gather what a model's report shows."""
 
-from collections import Counter
-from dataclasses import dataclass
-
 import numpy as np
 import sqlalchemy as sa
 
-from service.core.evaluation.metrics import Metrics
-from service.core.readings import EXACT, NO_STATION, Inputs, Readings
+from service.core.models.fitted import FittedModel
+from service.core.readings import NO_STATION, Inputs, Readings
 from service.core.records import Notice, Refusal
 from service.core.report import HeldOut
 from service.datasets.storage import load_readings
 from service.datasets.views import describe
 from service.db.database import Database
 from service.db.datasets import DatasetRow, RecordRow
-from service.db.registry import ModelRow
 from service.design.charges import charge_table, distinct
 from service.design.schemas import ChargeTable, ChargeTableRequest
 from service.keys.access import Caller
@@ -22,7 +18,7 @@ from service.predictions.lineup import Lineup, load_pinned
 from service.registry.operations import find_model, load_fitted, load_held_out
 from service.registry.schemas import Model
 from service.registry.views import describe_model
-from service.reports import plots
+from service.reports import breakdown, plots
 from service.reports.rendering import render
 from service.reports.schemas import ReportOptions
 
@@ -30,24 +26,12 @@ USUAL_LIMITS_MM_S = [5.0, 10.0, 25.0]
 MOST_ROWS_LISTED = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Station:
-    name: str
-    readings: int
-    nearest_m: float
-    furthest_m: float
-    highest_mm_s: float
-    highest_censoring: int
-    held_out: int
-    over_bound: int
-
-
 def model_page(database: Database, caller: Caller, model_id: str, options: ReportOptions) -> str:
     if options.limit_mm_s and options.limit_in_s:
         raise Refusal("conflicting_fields", "Send `limit_mm_s` or `limit_in_s`, not both.")
     with database.read() as session:
         row = find_model(session, caller, model_id)
-        model = describe_model(session, row)
+        model, fitted = describe_model(session, row), load_fitted(row)
         dataset = describe(session.get_one(DatasetRow, row.dataset_id))
         readings = load_readings(session, row.dataset_id)
         held_out = load_held_out(session, model_id)
@@ -57,9 +41,13 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
     table = _charge_table(lineup, model_id, typical, options)
     cautions = distinct([*model.objections, *model.warnings])
     said = {notice.code for notice in cautions}
+    exceedances = breakdown.when_held_out(readings, held_out)
+    is_site_law = model.law == model.site_law
+    law = None if is_site_law else lineup.fallback.model
     return render(
         "model.html",
         model=model,
+        is_site_law=is_site_law,
         dataset=dataset,
         cautions=cautions,
         dataset_notes=[notice for notice in dataset.warnings if notice.code not in said],
@@ -67,11 +55,12 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         typical=typical,
         table=table,
         table_notes=_table_notes(table, said) if isinstance(table, ChargeTable) else [],
-        stations=_busiest_stations(readings, held_out),
+        stations=breakdown.busiest_stations(readings, exceedances, MOST_ROWS_LISTED),
+        bands=breakdown.bands(readings, exceedances, fitted),
         station_count=len(set(readings.inputs.station) - {NO_STATION}),
         rejections=rejections,
         most_listed=MOST_ROWS_LISTED,
-        plots=_plots(model, readings, _lines(row, lineup, readings, typical), held_out),
+        plots=_plots(model, readings, _lines(fitted, law, readings, typical), held_out),
     )
 
 
@@ -105,7 +94,7 @@ def _table_notes(table: ChargeTable, said: set[str]) -> list[Notice]:
 
 
 def _lines(
-    row: ModelRow, lineup: Lineup, readings: Readings, features: dict[str, float]
+    model: FittedModel, law: FittedModel | None, readings: Readings, features: dict[str, float]
 ) -> plots.Lines:
     """At the median charge, or the nearest to it that keeps within the distances measured."""
     measured = readings.inputs
@@ -119,8 +108,7 @@ def _lines(
         np.full(len(along), NO_STATION, dtype=object),
         {name: np.full(len(along), value) for name, value in features.items()},
     )
-    forecast = load_fitted(row).forecast(inputs)
-    law = lineup.fallback.model if lineup.fallback.model_id != row.id else None
+    forecast = model.forecast(inputs)
     usbm_median = law.forecast(inputs).median if law else None
     return plots.Lines(inputs, forecast.median, forecast.upper(), usbm_median)
 
@@ -130,37 +118,13 @@ def _plots(
 ) -> dict[str, str]:
     drawn = {"attenuation": plots.attenuation(readings, lines)}
     if held_out and model.test and model.usbm_test:
-        tests: dict[str, Metrics] = {"This model": model.test, "USBM law": model.usbm_test}
-        drawn["held_out"] = plots.predicted_against_measured(held_out)
+        medians, tests = {"This model": held_out.median}, {"This model": model.test}
+        if model.law != model.site_law:
+            medians["USBM law"], tests["USBM law"] = held_out.usbm_median, model.usbm_test
+        drawn["held_out"] = plots.predicted_against_measured(held_out, medians)
         drawn["tolerance"] = plots.tolerance(tests)
-    if model.importance:
+    if model.importance and not model.law:
         drawn["importance"] = plots.importance(model.importance[:MOST_ROWS_LISTED])
     if len(model.convergence) > 1:
         drawn["convergence"] = plots.convergence(model.convergence)
     return drawn
-
-
-def _busiest_stations(readings: Readings, held_out: HeldOut | None) -> list[Station]:
-    scored, over = np.zeros((2, len(readings)), dtype=bool)
-    if held_out:
-        scored[held_out.rows] = held_out.censoring == EXACT
-        over[held_out.rows] = held_out.measured > held_out.upper
-    named = readings.inputs.station[readings.inputs.station != NO_STATION]
-    stations = []
-    for name, count in Counter(named.tolist()).most_common(MOST_ROWS_LISTED):
-        rows = readings.inputs.station == name
-        distance_m = readings.inputs.distance_m[rows]
-        highest = np.argmax(np.where(rows, readings.ppv_mm_s, 0))
-        stations.append(
-            Station(
-                name=name,
-                readings=count,
-                nearest_m=distance_m.min(),
-                furthest_m=distance_m.max(),
-                highest_mm_s=readings.ppv_mm_s[highest],
-                highest_censoring=readings.censoring[highest],
-                held_out=np.sum(rows & scored),
-                over_bound=np.sum(rows & scored & over),
-            )
-        )
-    return stations

@@ -77,13 +77,14 @@ def _positive(values: Floats) -> Floats:
 
 
 @embedded
-def predicted_against_measured(held_out: HeldOut) -> Figure:
+def predicted_against_measured(held_out: HeldOut, medians: dict[str, Floats]) -> Figure:
     figure = new_figure(PAGE_WIDTH_IN, 3.5, top=0.3)
     exact = held_out.censoring == EXACT
     measured = held_out.measured[exact]
-    panels = {"This model": held_out.median[exact], "USBM law": held_out.usbm_median[exact]}
+    panels = {title: median[exact] for title, median in medians.items()}
     limits = span(measured, *panels.values())
-    for axes, (title, median) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+    for place, (title, median) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(1, len(panels), place, aspect=1)
         points(axes, measured, _positive(median))
         axes.plot(limits, limits, color=INK, lw=1)
         for factor in (0.5, 2):
