@@ -44,8 +44,7 @@ class Algorithm(ABC):
         """The given options, completed by the recipe's defaults."""
         if self.recipes and recipe not in self.recipes:
             raise Refusal("unknown_recipe", f"`{self.name}` has no `{recipe}` recipe.")
-        learns = issubclass(self.options, Learner)
-        defaults = self.options.anchored if learns and recipe == "anchored" else {}
+        defaults = getattr(self.options, "anchored", {}) if recipe == "anchored" else {}
         try:
             return self.options.model_validate({**defaults, **options})
         except ValidationError as error:

@@ -11,7 +11,7 @@ from service.core.arrays import Floats, Mask
 from service.core.learners.learner import Learned, Learner, learn_all
 from service.core.models.anchored import AnchoredCurve, AnchoredSetup
 from service.core.models.blend import PARTS, BlendSetup, weigh
-from service.core.models.fitted import Curve
+from service.core.models.fitted import Curve, features_of
 from service.core.models.paper import PaperSetup
 from service.core.models.site_law import completed_log_ppv
 from service.core.readings import Readings
@@ -45,9 +45,7 @@ def fit_learner(
     else:
         setups = _set_up(AnchoredSetup.of, readings, subsets, schedule.stage(0, 0.1))
     learned = learn_all(learner, [each.problem for each in setups], seed, schedule.stage(0.1, 1))
-    return [
-        Fit(setup.curve(each.function), each) for setup, each in zip(setups, learned, strict=True)
-    ]
+    return [Fit(setups[n].curve(each.function), each) for n, each in enumerate(learned)]
 
 
 def fit_blend(
@@ -81,7 +79,8 @@ def fit_blend(
         weights = np.eye(len(PARTS))[0]
         if splits := inner_splits(rows):
             errors = np.vstack([part_errors(train, test) for train, test in splits])
-            weights = weigh(errors, np.concatenate([readings.blast[test] for _, test in splits]))
+            blast = np.concatenate([readings.blast[test] for _, test in splits])
+            weights = weigh(errors, blast, has_inputs=bool(features_of(setup.richest.base)))
         parts = list(zip(weights.tolist(), setup.parts(networks.function), strict=True))
         return Fit(setup.mix(networks.function, weights), networks, parts)
 

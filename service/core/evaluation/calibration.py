@@ -88,8 +88,8 @@ def _scales(
     other = pooled + anchor.station_variance
     row = anchor.station_rows(errors.station)
     squares = np.where(errors.known, values**2, 0)
-    counts = np.bincount(row, errors.known, len(anchor.stations) + 1)
-    totals = np.bincount(row, squares, len(anchor.stations) + 1)
+    counts = np.bincount(row, errors.known, len(anchor.stations) + 1).astype(float)
+    totals = np.bincount(row, squares, len(counts)).astype(float)
 
     def variance(total: Floats, count: Floats) -> Floats:
         doubt_of_level = 1 / ((count + 1) / pooled + 1 / anchor.station_variance)
@@ -119,7 +119,8 @@ def _quantiles(scores: Floats, blast: Ints) -> Floats:
     middle = len(levels) // 2
     upper = np.maximum.accumulate(np.maximum(mixed, student / 2)[middle + 1 :])
     lower = np.minimum.accumulate(np.minimum(mixed, student / 2)[middle - 1 :: -1])
-    return np.concatenate([lower[::-1], [0], upper]) + 1e-6 * NORMAL_SCORES
+    quantiles: Floats = np.concatenate([lower[::-1], [0], upper]) + 1e-6 * NORMAL_SCORES
+    return quantiles
 
 
 def _independent_count(scores: Floats, blast: Ints) -> float:
@@ -127,5 +128,5 @@ def _independent_count(scores: Floats, blast: Ints) -> float:
     if len(blast) < 2:
         return 1.0
     totals = np.bincount(number_labels(blast.tolist()), scores)
-    design_effect = (totals @ totals) / (scores @ scores)
-    return float(np.clip(len(scores) / max(design_effect, 1), len(totals), None))
+    design_effect = float(totals @ totals) / float(scores @ scores)
+    return max(len(scores) / max(design_effect, 1), len(totals))

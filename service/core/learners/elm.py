@@ -9,7 +9,7 @@ from service.core.arrays import Floats
 from service.core.learners.functions import Network
 from service.core.learners.learner import Cost, Hidden, Learned, Learner, Problem
 from service.core.learners.ridge import fit_heights, ridge_cost
-from service.core.network.layout import Activation, Layout, activate
+from service.core.network.layout import Activation, Layout, Reals, activate
 from service.core.schedule import Progress
 
 
@@ -27,7 +27,7 @@ class Elm(Learner):
         vector = rng.uniform(-1, 1, layout.size)
         weights = layout.unpack(vector)
 
-        def neurons(x: Floats) -> Floats:
+        def neurons(x: Floats) -> Reals:
             return activate(self.activation, x @ weights.hidden.T + weights.hidden_bias)
 
         weights.output[:], weights.output_bias[...] = fit_heights(neurons, problem, self.decay)

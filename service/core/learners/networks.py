@@ -1,7 +1,7 @@
 """Networks whose weights are all trained: by a population optimiser, or by back-propagation."""
 
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field, JsonValue, create_model
@@ -118,11 +118,15 @@ class _WideSearchedNetwork(SearchedNetwork):
 def _searched_by(name: str, optimiser: type[Optimiser]) -> type[Learner]:
     """The learner whose flat options are the network's and the optimiser's together."""
     network = _WideSearchedNetwork if name in {"ssa", "ga"} else SearchedNetwork
-    learner: type[Learner] = create_model(
-        f"{optimiser.__name__}Ann",
-        __base__=(optimiser, network),
-        __module__=__name__,
-        __doc__=f"A network whose weights are searched by {name.upper()}.",
+    bases: Any = (optimiser, network)
+    learner = cast(
+        "type[Learner]",
+        create_model(
+            f"{optimiser.__name__}Ann",
+            __base__=bases,
+            __module__=__name__,
+            __doc__=f"A network whose weights are searched by {name.upper()}.",
+        ),
     )
     short_search = {"population": 30, "iterations": 60, "budget": 2000}
     learner.anchored = {

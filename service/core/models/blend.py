@@ -78,7 +78,7 @@ class BlendSetup:
         return [self.mix(function, weights) for weights in np.eye(len(PARTS))]
 
 
-def weigh(errors: Floats, blast: Ints) -> Floats:
+def weigh(errors: Floats, blast: Ints, has_inputs: bool) -> Floats:
     """The posterior mean of the weights, given each part's (rows, parts) held-out errors.
 
     The best-scoring weights would chase the noise of a few blasts; their mean does not.
@@ -94,10 +94,22 @@ def weigh(errors: Floats, blast: Ints) -> Floats:
         _MIXES, axis=0, weights=np.exp(log_posterior - log_posterior.max())
     )
 
-    for part in (NETWORKS, INPUTS) if blasts >= _ENOUGH_BLASTS else (NETWORKS,):
-        without = weights.copy()
-        without[part - 1 : part + 1] = weights[part - 1] + weights[part], 0
-        if weights @ products @ weights < (1 - _LEAST_GAIN) ** 2 * (without @ products @ without):
-            break
-        weights = without
+    if _gain(weights, NETWORKS, products) < _LEAST_GAIN:
+        weights = _without(weights, NETWORKS)
+    idle = blasts >= _ENOUGH_BLASTS and _gain(weights, INPUTS, products) < _LEAST_GAIN
+    if not has_inputs or (idle and not weights[NETWORKS]):
+        weights = _without(weights, INPUTS)
     return weights
+
+
+def _without(weights: Floats, part: int) -> Floats:
+    """With one part's weight handed to the part before it."""
+    moved = weights.copy()
+    moved[part - 1 : part + 1] = weights[part - 1] + weights[part], 0
+    return moved
+
+
+def _gain(weights: Floats, part: int, products: Floats) -> float:
+    """The share of the held-out error that a part takes away."""
+    squares = [max(float(w @ products @ w), 1e-12) for w in (weights, _without(weights, part))]
+    return 1 - float(np.sqrt(squares[0] / squares[1]))

@@ -60,10 +60,6 @@ class FittedModel(Record):
     def stations(self) -> frozenset[str]:
         return frozenset(stations_of(self.curve))
 
-    @property
-    def is_law(self) -> bool:
-        return isinstance(self.curve, Law)
-
     def is_monotone(self, confidence: float) -> bool:
         """Whether median and bound are sure to fall with distance and rise with charge."""
         if isinstance(self.curve, Law):

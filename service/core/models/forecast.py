@@ -38,7 +38,7 @@ class StudentT:
         return _t_quantile(self.freedom, confidence)
 
     def tail(self, errors: Floats) -> Floats:
-        return stdtr(self.freedom, -errors)
+        return np.asarray(stdtr(self.freedom, -errors), dtype=float)
 
 
 @lru_cache(maxsize=1024)

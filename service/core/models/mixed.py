@@ -48,6 +48,11 @@ class MixedFit:
     def coefficients(self, term: str) -> Floats:
         return self.mean[self.spans[term]] if term in self.spans else np.zeros(0)
 
+    def predict(self, terms: Mapping[str, Term]) -> Floats:
+        """The sum of the given terms, whose columns may be for other rows."""
+        parts = [term.columns @ self.coefficients(name) for name, term in terms.items()]
+        return np.asarray(np.sum(parts, axis=0), dtype=float)
+
 
 def fit_mixed(terms: Mapping[str, Term], y: Floats, censoring: Ints, blast: Ints) -> MixedFit:
     x = sparse.hstack([sparse.csr_array(term.columns) for term in terms.values()], format="csr")

@@ -1,11 +1,12 @@
 """Turns named inputs into the columns that a learner sees. Always fitted on training rows alone."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from service.core.arrays import Floats, StoredFloats
+from service.core.arrays import Floats, Mask, StoredFloats
 from service.core.records import Record
 
 # How far past its measured range an input keeps acting, in widths of that range.
@@ -65,17 +66,24 @@ class Scaling(Record):
     def first(self, count: int) -> Self:
         return type(self)(names=self.names[:count], table=self.table[:, :count])
 
+    @cached_property
+    def _rows(self) -> dict[str, Floats]:
+        return dict(zip(Scale.model_fields, self.table, strict=True))
+
+    @cached_property
+    def _logged(self) -> Mask:
+        return np.greater(self._rows["logged"], 0)
+
     @property
     def spreads(self) -> Floats:
-        spreads: Floats = self.table[list(Scale.model_fields).index("spread")]
-        return spreads
+        return self._rows["spread"]
 
     def apply(self, columns: Mapping[str, Floats]) -> Floats:
         """The (rows, names) matrix."""
-        logged, low, high, centre, spread, stand_in = self.table
-        x = np.array([columns[name] for name in self.names]).T
-        np.copyto(x, stand_in, where=np.isnan(x))
-        np.minimum(np.maximum(x, low, out=x), high, out=x)
-        np.log(x, out=x, where=logged > 0)
-        scaled: Floats = (x - centre) / spread
+        rows = self._rows
+        x = np.array([columns[name] for name in self.names], dtype=float).T
+        np.copyto(x, rows["stand_in"], where=np.isnan(x))
+        x = np.minimum(np.maximum(x, rows["low"]), rows["high"])
+        np.log(x, out=x, where=self._logged)
+        scaled: Floats = (x - rows["centre"]) / rows["spread"]
         return scaled
