@@ -7,4 +7,5 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 table = np.load(sys.argv[1])
-joblib.dump(MLPRegressor((32,), random_state=0).fit(table[:, :-1], table[:, -1]), sys.argv[2])
+model = MLPRegressor(hidden_layer_sizes=(32,), random_state=0)
+joblib.dump(model.fit(table[:, :-1], table[:, -1]), sys.argv[2])
