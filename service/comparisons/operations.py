@@ -37,7 +37,7 @@ def build_leaderboard(session: Session, job: JobRow) -> Leaderboard:
         )
         for lane in lanes_of(request)
     )
-    return rank(contenders, seeds_of(request))
+    return rank(contenders, seeds_of(request), request.rank_by)
 
 
 def read_leaderboard(job: JobRow) -> Leaderboard:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from service.core.evaluation.leaderboard import ErrorName
 from service.core.records import Request
 from service.core.spec import Recipe
 from service.jobs.schemas import JobValidation, Name
@@ -49,6 +50,9 @@ class ComparisonRequest(Request):
     recipe: Recipe = "anchored"
     """For every candidate that has this recipe and names no other."""
     validation: JobValidation = JobValidation()
+    rank_by: ErrorName = "rmse_ln"
+    """The held-out error to select settings, rank and test by. `rmse_ln` weighs each reading's
+    relative error alike. `rmse_mm_s`, as in the papers, is ruled by the highest readings."""
     seed: Annotated[int, Field(ge=0, le=2**52)] = 0
     """The first seed. The same request gives the same leaderboard."""
     repeats: Annotated[int, Field(ge=1, le=100)] = 1

@@ -11,13 +11,16 @@ from service.keys.access import Caller
 from service.reports import plots
 from service.reports.rendering import render
 
+_ERROR_TITLES = {"rmse_ln": "Error of ln PPV", "rmse_mm_s": "RMSE, mm/s"}
+
 
 def comparison_page(database: Database, caller: Caller, job_id: str) -> str:
     with database.read() as session:
         job = find_job(session, caller, job_id)
         board = read_leaderboard(job)
         dataset = describe(session.get_one(DatasetRow, job.dataset_id))
-    scores = {entry.name: entry.scores for entry in board.entries if entry.scores}
+    errors = {each.name: each.scores.error(board.rank_by) for each in board.entries if each.scores}
+    title = _ERROR_TITLES[board.rank_by]
     return render(
         "comparison.html",
         job=job,
@@ -25,5 +28,6 @@ def comparison_page(database: Database, caller: Caller, job_id: str) -> str:
         board=board,
         dataset=dataset,
         baseline=BASELINE,
-        ranking=plots.ranking(scores, BASELINE),
+        error_title=title,
+        ranking=plots.ranking(errors, title, BASELINE),
     )

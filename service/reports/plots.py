@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from service.core.arrays import Floats
-from service.core.evaluation.leaderboard import Scores
 from service.core.evaluation.metrics import Metrics
+from service.core.evaluation.significance import Interval
 from service.core.readings import ABOVE, BELOW, EXACT, Inputs, Readings
 from service.core.report import HeldOut, Importance
 from service.reports.canvas import (
@@ -132,14 +132,14 @@ def importance(inputs: Sequence[Importance]) -> Figure:
 
 
 @embedded
-def ranking(scores: dict[str, Scores], baseline: str) -> Figure:
-    figure, axes = named_rows(list(scores), PAGE_WIDTH_IN)
-    for row, (name, each) in enumerate(scores.items()):
+def ranking(errors: dict[str, tuple[float, Interval | None]], title: str, baseline: str) -> Figure:
+    figure, axes = named_rows(list(errors), PAGE_WIDTH_IN)
+    for row, (name, (error, interval)) in enumerate(errors.items()):
         colour = GREY if name == baseline else BLUE
-        if interval := each.rmse_ln_interval:
+        if interval:
             axes.plot([interval.low, interval.high], [row, row], color=colour, lw=2, alpha=0.55)
-        axes.plot(each.test.rmse_ln, row, "o", color=colour)
+        axes.plot(error, row, "o", color=colour)
         if name == baseline:
-            axes.axvline(each.test.rmse_ln, color=GREY, linestyle="--", lw=0.9)
-    axes.set(xlim=(0, None), xlabel="Held-out error of ln PPV (lower is better)")
+            axes.axvline(error, color=GREY, linestyle="--", lw=0.9)
+    axes.set(xlim=(0, None), xlabel=f"{title}, on held-out blasts (lower is better)")
     return figure

@@ -9,6 +9,7 @@ from service.core.evaluation.significance import Interval
 from service.core.records import Notice, Record
 
 Options = dict[str, JsonValue]
+ErrorName = Literal["rmse_ln", "rmse_mm_s"]
 
 
 class Difference(Record):
@@ -17,10 +18,10 @@ class Difference(Record):
     first: str
     second: str
     error_ratio: float | None
-    """The first's RMSE of ln PPV over the second's. Null if the second makes no error at all."""
+    """The first's error over the second's. Null if the second makes no error at all."""
     error_ratio_interval: Interval | None
     p_value: float
-    """Two-sided Wilcoxon signed-rank test on each blast's mean squared error of ln PPV."""
+    """Two-sided Wilcoxon signed-rank test on each blast's mean squared error."""
     p_holm: float
     """The p-value after Holm's correction over all pairs, or over all ablations."""
     verdict: Literal["better", "worse", "undecided"]
@@ -52,11 +53,15 @@ class Scores(Record):
     rmse_ln_interval: Interval | None
     rmse_mm_s_interval: Interval | None
     r2_interval: Interval | None
-    rmse_ln_by_seed: list[float]
+    error_by_seed: list[float]
+    """The held-out error that the leaderboard ranks by, for each seed alone."""
     train: Metrics
     """The entry's model on its own training readings."""
     independent: Metrics | None
     """The entry's model on the independent dataset, if one was given."""
+
+    def error(self, name: ErrorName) -> tuple[float, Interval | None]:
+        return getattr(self.test, name), getattr(self, f"{name}_interval")
 
 
 class Entry(Record):
@@ -88,8 +93,10 @@ class Ablation(Record):
 
 
 class Leaderboard(Record):
-    """Candidates ranked by their held-out RMSE of ln PPV."""
+    """Candidates ranked by their error on held-out blasts."""
 
+    rank_by: ErrorName
+    """The error behind the order, the selection of settings, the ratios and the tests."""
     entries: list[Entry]
     """Best first and failed ones last. USBM is always among them."""
     pairs: list[Difference]

@@ -12,6 +12,7 @@ from service.core.evaluation.leaderboard import (
     Ablation,
     Difference,
     Entry,
+    ErrorName,
     Leaderboard,
     Options,
     Scores,
@@ -65,19 +66,19 @@ class Contender:
 class _Standing:
     entry: Entry
     blast_errors: Floats
-    """Each blast's mean squared error of ln PPV."""
-    rmse_ln: float
-    resampled_rmse_ln: Floats
+    """Each blast's mean squared error."""
+    error: float
+    resampled_error: Floats
 
 
-def rank(contenders: Iterable[Contender], seeds: Sequence[int]) -> Leaderboard:
+def rank(contenders: Iterable[Contender], seeds: Sequence[int], rank_by: ErrorName) -> Leaderboard:
     """Rank contenders that were trained on the same splits. One is named `BASELINE`."""
-    outcomes = {(each.name, each.without): _assess(each, seeds[0]) for each in contenders}
+    outcomes = {(each.name, each.without): _assess(each, seeds[0], rank_by) for each in contenders}
     whole = {name: outcome for (name, without), outcome in outcomes.items() if without is None}
     failed = [outcome for outcome in whole.values() if isinstance(outcome, Entry)]
     ranked = sorted(
         (outcome for outcome in whole.values() if isinstance(outcome, _Standing)),
-        key=lambda standing: standing.rmse_ln,
+        key=lambda standing: standing.error,
     )
     if not ranked:
         raise Refusal("comparison_failed", f"Every candidate failed. {failed[0].error}")
@@ -94,6 +95,7 @@ def rank(contenders: Iterable[Contender], seeds: Sequence[int]) -> Leaderboard:
     blasts = len(ranked[0].blast_errors)
     ablations = _ablations(outcomes)
     return Leaderboard(
+        rank_by=rank_by,
         entries=entries + failed,
         pairs=[_difference(first, second, p_values) for first, second in pairs],
         ablations=ablations,
@@ -103,7 +105,7 @@ def rank(contenders: Iterable[Contender], seeds: Sequence[int]) -> Leaderboard:
     )
 
 
-def _assess(contender: Contender, seed: int) -> _Standing | Entry:
+def _assess(contender: Contender, seed: int, rank_by: ErrorName) -> _Standing | Entry:
     """The contender's standing or, if every setting failed, only its entry."""
     name = contender.name + (f" without {contender.without}" if contender.without else "")
     failures = [
@@ -117,7 +119,7 @@ def _assess(contender: Contender, seed: int) -> _Standing | Entry:
         return entry.model_copy(update={"error": failures[0].error})
 
     pooled = [pool([run.held_out for run in setting.runs]) for setting in settings]
-    predictions, selected = select_on_other_blasts(pooled)
+    predictions, selected = select_on_other_blasts(pooled, rank_by)
     tests = [each.metrics() for each in pooled]
     results = [
         SettingResult(
@@ -129,8 +131,8 @@ def _assess(contender: Contender, seed: int) -> _Standing | Entry:
         )
         for index, setting in enumerate(settings)
     ]
-    best = settings[np.argmin([test.rmse_ln for test in tests])]
-    squared = predictions.squared_log_errors()
+    best = settings[np.argmin([getattr(test, rank_by) for test in tests])]
+    squared = predictions.squared_errors(rank_by)
     rmse_ln, rmse_mm_s, r2 = _resampled_scores(predictions, seed)
     by_seed = np.bincount(predictions.repeat, squared) / np.bincount(predictions.repeat)
     scores = Scores(
@@ -138,7 +140,7 @@ def _assess(contender: Contender, seed: int) -> _Standing | Entry:
         rmse_ln_interval=percentile_interval(rmse_ln),
         rmse_mm_s_interval=percentile_interval(rmse_mm_s),
         r2_interval=percentile_interval(r2),
-        rmse_ln_by_seed=np.sqrt(by_seed).tolist(),
+        error_by_seed=np.sqrt(by_seed).tolist(),
         train=best.runs[0].train,
         independent=best.runs[0].independent,
     )
@@ -146,8 +148,8 @@ def _assess(contender: Contender, seed: int) -> _Standing | Entry:
     return _Standing(
         entry=entry.model_copy(update={**found, "settings": results + failures}),
         blast_errors=predictions.by_blast(squared) / np.bincount(predictions.blast),
-        rmse_ln=scores.test.rmse_ln,
-        resampled_rmse_ln=rmse_ln,
+        error=getattr(scores.test, rank_by),
+        resampled_error=rmse_ln if rank_by == "rmse_ln" else rmse_mm_s,
     )
 
 
@@ -156,8 +158,8 @@ def _resampled_scores(predictions: Predictions, seed: int) -> tuple[Floats, Floa
     measured = predictions.measured
     terms = (
         np.ones_like(measured),
-        predictions.squared_log_errors(),
-        np.square(measured - predictions.median),
+        predictions.squared_errors("rmse_ln"),
+        predictions.squared_errors("rmse_mm_s"),
         measured,
         np.square(measured),
     )
@@ -184,14 +186,14 @@ def _corrected_tests(pairs: Sequence[tuple[_Standing, _Standing]]) -> _PValues:
 def _difference(first: _Standing, second: _Standing, p_values: _PValues) -> Difference:
     p_value, p_holm = p_values[frozenset((first.entry.name, second.entry.name))]
     with np.errstate(divide="ignore", invalid="ignore"):
-        interval = percentile_interval(first.resampled_rmse_ln / second.resampled_rmse_ln)
+        interval = percentile_interval(first.resampled_error / second.resampled_error)
     low, high = (
         (interval.low, interval.high) if interval and p_holm < SIGNIFICANCE else (0, math.inf)
     )
     return Difference(
         first=first.entry.name,
         second=second.entry.name,
-        error_ratio=first.rmse_ln / second.rmse_ln if second.rmse_ln else None,
+        error_ratio=first.error / second.error if second.error else None,
         error_ratio_interval=interval,
         p_value=p_value,
         p_holm=p_holm,

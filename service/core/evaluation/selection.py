@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from service.core.arrays import Floats, Ints
+from service.core.evaluation.leaderboard import ErrorName
 from service.core.evaluation.metrics import Metrics, log_errors, score
 from service.core.readings import EXACT
 from service.core.report import HeldOut
@@ -31,8 +32,9 @@ class Predictions:
     def metrics(self) -> Metrics:
         return score(self.measured, self.median, self.upper)
 
-    def squared_log_errors(self) -> Floats:
-        return np.square(log_errors(self.measured, self.median))
+    def squared_errors(self, name: ErrorName) -> Floats:
+        subtract = log_errors if name == "rmse_ln" else np.subtract
+        return np.square(subtract(self.measured, self.median))
 
     def by_blast(self, values: Floats) -> Floats:
         return np.bincount(self.blast, values).astype(np.float64)
@@ -50,10 +52,12 @@ def pool(repeats: Sequence[HeldOut]) -> Predictions:
     )
 
 
-def select_on_other_blasts(settings: Sequence[Predictions]) -> tuple[Predictions, Ints]:
+def select_on_other_blasts(
+    settings: Sequence[Predictions], error: ErrorName
+) -> tuple[Predictions, Ints]:
     """The selected predictions, and the setting that made each. All must cover the same rows."""
     group = settings[0].blast % GROUPS
-    losses = np.array([np.bincount(group, each.squared_log_errors(), GROUPS) for each in settings])
+    losses = np.array([np.bincount(group, each.squared_errors(error), GROUPS) for each in settings])
     selected = np.argmin(losses @ (1 - np.eye(GROUPS)), axis=0)[group]
     rows = np.arange(len(group))
     median = np.stack([each.median for each in settings])[selected, rows]

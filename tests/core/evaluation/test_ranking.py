@@ -3,8 +3,9 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from service.core.evaluation import ranking
 from service.core.evaluation.metrics import score
-from service.core.evaluation.ranking import Contender, Run, Setting, rank
+from service.core.evaluation.ranking import Contender, Run, Setting
 from service.core.evaluation.selection import GROUPS, pool, select_on_other_blasts
 from service.core.readings import BELOW
 from service.core.records import Refusal
@@ -41,6 +42,10 @@ def contender(name, *settings, without=None):
     return Contender(name, name, "anchored", settings, without)
 
 
+def rank(contenders, seeds, rank_by="rmse_ln"):
+    return ranking.rank(contenders, seeds, rank_by)
+
+
 def noise(seed, size=60):
     return np.random.default_rng(seed).normal(0, 0.4, size)
 
@@ -70,6 +75,20 @@ def test_entries_are_ranked_and_tested_as_scipy_would():
     assert board.entries[0].versus_usbm.error_ratio == pytest.approx(ratio)
 
 
+@pytest.mark.parametrize(
+    ("rank_by", "winner"), [("rmse_ln", "relative"), ("rmse_mm_s", "absolute")]
+)
+def test_the_named_error_decides_the_order_and_the_setting(rank_by, winner):
+    lowest = np.arange(60) % 7 == 0
+    settings = {"relative": np.full(60, 0.2), "absolute": np.where(lowest, 1.0, 0.01)}
+    both = [setting(errors, name=name) for name, errors in settings.items()]
+    apart = [contender(each.options["name"], each) for each in both]
+    board = rank([USBM, *apart], [0], rank_by)
+    assert board.entries[0].name == winner
+    entry = rank([USBM, contender("net", *both)], [0], rank_by).entries[0]
+    assert (entry.options, entry.scores.test) == ({"name": winner}, board.entries[0].scores.test)
+
+
 def test_resamples_are_paired():
     board = rank([USBM, contender("half", setting(noise(0) / 2))], [0])
     interval = board.entries[0].versus_usbm.error_ratio_interval
@@ -94,8 +113,10 @@ def test_the_luckiest_of_many_equal_settings_does_not_flatter():
     reported, luckiest = [], []
     for trial in range(60):
         settings = [pool([held_out(noise((trial, each), 30))]) for each in range(25)]
-        reported.append(select_on_other_blasts(settings)[0].squared_log_errors().mean())
-        luckiest.append(min(each.squared_log_errors().mean() for each in settings))
+        reported.append(
+            select_on_other_blasts(settings, "rmse_ln")[0].squared_errors("rmse_ln").mean()
+        )
+        luckiest.append(min(each.squared_errors("rmse_ln").mean() for each in settings))
     assert np.mean(reported) == pytest.approx(0.4**2, rel=0.12)
     assert np.mean(luckiest) < 0.65 * 0.4**2
 
@@ -103,7 +124,9 @@ def test_the_luckiest_of_many_equal_settings_does_not_flatter():
 def test_a_blast_has_no_say_in_the_setting_that_predicts_it():
     own = np.arange(60) % GROUPS == 0
     steady, erratic = np.full(60, 0.2), np.where(own, 9.0, 0.1)
-    _, selected = select_on_other_blasts([pool([held_out(each)]) for each in (steady, erratic)])
+    _, selected = select_on_other_blasts(
+        [pool([held_out(each)]) for each in (steady, erratic)], "rmse_ln"
+    )
     assert selected.tolist() == own.astype(int).tolist()
 
 
@@ -115,7 +138,7 @@ def test_an_entry_names_the_first_seed_of_its_best_setting():
     assert (entry.model_id, entry.options) == ("best-0", {"name": "best"})
     assert [each.selected_share for each in entry.settings] == [0, 1]
     by_seed = [np.sqrt(np.mean(errors**2)) for errors in (noise(3) / 3, noise(4) / 9)]
-    assert entry.scores.rmse_ln_by_seed == pytest.approx(by_seed)
+    assert entry.scores.error_by_seed == pytest.approx(by_seed)
 
 
 def test_censored_readings_are_not_scored():
