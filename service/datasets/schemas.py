@@ -4,7 +4,7 @@ from datetime import date as Date
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic_core import from_json
 
 from service.core.records import Notice, Record, Request
@@ -60,6 +60,10 @@ class NewFile(MoreFile):
 
 class ExclusionRequest(Request):
     """Rows to leave out of a new dataset: those on `lines` and those with any of `flags`."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"lines": [3], "reason": "The geophone was loose"}]}
+    )
 
     reason: str = Field(min_length=1, max_length=500, pattern=r"\S")
     """Kept with the new dataset and shown in reports."""

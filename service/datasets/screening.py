@@ -11,7 +11,7 @@ from service.db.datasets import Flag
 
 FINDINGS: dict[Flag, str] = {
     "swapped": "look as if two of distance, charge and PPV had changed places",
-    "outlier": "lie very far from the line through the other readings",
+    "outlier": "lie very far from the other readings",
     "duplicate": "repeat an earlier row",
 }
 
@@ -21,6 +21,7 @@ _SD_PER_MAD = 1.4826
 _LEAST_SPREAD = 0.3
 _GROSS = 5.0
 _ORDINARY = 3.5
+_REMOTE_FACTOR = 100
 _REFITS = 10
 
 
@@ -52,6 +53,9 @@ def flag_rows(readings: Readings, repeated: Mask, factors: Floats) -> NDArray[np
     offsets, misfit = usual.offsets(logs), usual.misfit(logs)
     # "Below 0.5" is no surprise where the law expects 0.01, only where it expects 50.
     flags[(np.abs(misfit) > _GROSS) & (misfit * readings.censoring >= 0)] = "outlier"
+    # A slip of the decimal mark in distance or charge does not show against a flat line.
+    remote = (offsets > _GROSS) & (np.abs(logs - usual.centre) > np.log(_REMOTE_FACTOR))
+    flags[remote[:, :2].any(axis=1)] = "outlier"
     for pair in ([0, 1], [1, 2], [0, 2]):
         exchanged = _exchange(logs, pair, np.log(factors))
         new_offsets, new_misfit = usual.offsets(exchanged), usual.misfit(exchanged)

@@ -40,6 +40,11 @@ def test_wrong_rows_are_flagged_and_kept(header, factors):
     assert "lines 162-181" in found.warnings[0].message
 
 
+def test_a_slipped_decimal_mark_is_flagged_where_ppv_hardly_falls():
+    rows = [[700 + 20 * n, 5 + n % 3, 0.6 + n % 4 / 10] for n in range(20)]
+    assert reviewed([METRIC, [1.07, 6, 0.7], *rows]).flags == {0: "outlier"}
+
+
 def test_a_missed_trigger_is_odd_only_where_much_was_expected():
     rows = [[9000, 10, "<0.5"], [9000, 10, "<0.5"], [100, 400, "<0.5"]]
     assert reviewed([METRIC, *rows, *simulated(0).tolist()]).flags == {2: "outlier"}

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from service.core.readings import ABOVE, BELOW, EXACT
@@ -99,7 +100,7 @@ def filled(row: Row) -> list[Cell]:
 
 def as_unit(cell: Cell) -> Unit | None:
     # A capital T is the transverse component far more often than tonnes.
-    return None if cell == "T" else unit_spelled(tokens(str(cell)))
+    return None if cell == "T" else unit_spelled(tokens(str(cell)[:_LONGEST_NUMBER]))
 
 
 def is_number(cell: Cell) -> bool:
@@ -150,6 +151,7 @@ def _settle(digits: str, readings: dict[str, float], marks: Marks) -> float | No
     return readings[OTHER_MARK[mark]] if mark == marks.thousands else None
 
 
+@lru_cache(maxsize=4096)
 def _read_word(cell: str) -> Value:
     word = squash(cell)
     return Value(kind="missing") if word in _MISSING else _WORDS.get(word, Value(kind="text"))

@@ -1,5 +1,6 @@
 """Whole columns of numbers: their decimal mark, their unit, and their values in our units."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from service.datasets.intake.headers import Header
 from service.datasets.intake.schemas import Cell, Hints
 from service.datasets.intake.text import quote
 from service.datasets.intake.units import System, Unit, usual_unit
+
+_HUNDREDS = re.compile(r"\s*[1-9]\d\d(\.0)?\s*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +75,12 @@ class NumberReader:
         # Instruments print three decimals, and a velocity hardly ever reaches the thousands.
         kept_in = header.meaning.kept_in
         is_velocity = kept_in is not None and kept_in.dimension == "velocity"
-        if self._usual:
-            return Marks(self._usual, None if is_velocity else OTHER_MARK[self._usual])
-        return Marks("." if self._commas_separate or is_velocity else None)
+        if is_velocity:
+            return Marks(self._usual or ".")
+        # Among 785 and 940, the cell 1,078 is hardly a fraction, whatever the other columns use.
+        whole = any(_HUNDREDS.fullmatch(str(cell)) for cell in set(self._columns[header.index]))
+        decimal = self._usual or ("." if self._commas_separate else None)
+        return Marks(None if whole else decimal, self._usual and OTHER_MARK[self._usual])
 
 
 def _unit_in_cells(header: Header, values: dict[Cell, Value]) -> Unit | None:

@@ -130,6 +130,7 @@ def _known_parts(token: str) -> Iterator[str]:
         start += len(part) if part else 1
 
 
+@lru_cache(maxsize=4096)
 def _apply_rules(concepts: frozenset[str], unit: Unit | None) -> Meaning:
     held = concepts | {f"[{unit.dimension}]", f"[{unit.name}]"} if unit else concepts
     for rule in _rules():

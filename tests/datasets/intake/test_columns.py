@@ -163,6 +163,8 @@ def test_a_number_that_reads_both_ways_follows_the_file_or_is_asked_about(read, 
     asked = refusal(f"{OURS}\n300;50;4\n1.250;50;4")
     assert asked.code == "decimal_needed"
     assert "'1.250' in column 'distance_m', line 3" in asked.message
+    assert refusal(f"{OURS}\n785;50;4,5\n1,078;50;2,5").code == "decimal_needed"
+    assert read(f"{OURS}\n785;5;4,5\n1.078;5,125;2,5").entries.charge_kg == [5, 5.125]
     assert refusal(f"{OURS}\n300,5;50;1.250").code == "decimal_needed"
 
 
