@@ -37,12 +37,12 @@ def main() -> None:
     try:
         consume(settings, slots)
         log.info("Worker started", extra={"worker_id": worker_id, "slots": settings.worker_slots})
-        next_report = 0.0
+        next_round, was_up = 0.0, True
         while not signals:
-            with contextlib.suppress(*OUTAGES):
-                if time.monotonic() >= next_report:
-                    _keep_house(settings, database, worker_id)
-                    next_report = time.monotonic() + settings.lease_s / 6
+            if time.monotonic() >= next_round:
+                # After an outage, living workers get a round in which to renew their leases.
+                was_up = _keep_house(settings, database, worker_id, requeue=was_up)
+                next_round = time.monotonic() + settings.lease_s / 6
             # This finds the jobs whose message was lost, or went to a busy worker.
             slots.wake()
             time.sleep(SWEEP_S)
@@ -55,13 +55,19 @@ def main() -> None:
     os._exit(0)  # Celery's thread would otherwise be handed messages as Python shuts down.
 
 
-def _keep_house(settings: Settings, database: Database, worker_id: str) -> None:
-    with database.write() as session:
-        report_worker(session, worker_id, settings.lease_s)
-    for job_id in requeue_expired(database):
-        log.warning("The job's lease ran out", extra={"job_id": job_id})
+def _keep_house(settings: Settings, database: Database, worker_id: str, *, requeue: bool) -> bool:
+    """Whether the database answered."""
     if settings.broker_file:
         delete_delivered(settings.broker_file)
+    try:
+        with database.write() as session:
+            report_worker(session, worker_id, settings.lease_s)
+        for job_id in requeue_expired(database) if requeue else ():
+            log.warning("The job's lease ran out", extra={"job_id": job_id})
+    except OUTAGES as error:
+        log.warning("The database is not answering", extra={"error": str(error)})
+        return False
+    return True
 
 
 def _stop_with_parent() -> None:

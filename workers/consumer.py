@@ -1,6 +1,7 @@
 """The Celery side of a worker."""
 
 import contextlib
+import logging
 import sqlite3
 import threading
 from pathlib import Path
@@ -14,10 +15,14 @@ from workers.slots import Slots
 # Passing this as a transport option crashes the worker.
 embedded.Transport.polling_interval = 0.1
 
+log = logging.getLogger(__name__)
+
 
 def consume(settings: Settings, slots: Slots) -> None:
     """Start Celery in a thread that may be abandoned, since a lost message loses no job."""
     app = celery_app(settings)
+    # The pool's threads look tasks up in the default app, and fail in silence if it lacks them.
+    app.set_default()
     app.conf.update(
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -31,6 +36,7 @@ def consume(settings: Settings, slots: Slots) -> None:
 
     def run_jobs(job_id: str) -> None:
         """Jobs are taken in the queue's order, whichever one the message names."""
+        log.debug("Woken", extra={"job_id": job_id})
         slots.work()
 
     app.task(run_jobs, name=TASK_NAME, shared=False)

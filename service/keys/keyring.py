@@ -2,13 +2,16 @@
 
 import asyncio
 import contextlib
+import logging
 
-from service.db.database import OUTAGES, Database
+from service.db.database import Database
 from service.keys.access import Caller
 from service.keys.operations import digest, list_keys
 
 REFRESH_S = 1.0
 _LEAST_GAP_S = 0.05
+
+log = logging.getLogger(__name__)
 
 
 class Keyring:
@@ -37,8 +40,10 @@ class Keyring:
                 await asyncio.wait_for(self._wanted.wait(), REFRESH_S)
             self._wanted.clear()
             loaded, self._next_load = self._next_load, asyncio.Event()
-            with contextlib.suppress(*OUTAGES):
+            try:
                 await asyncio.to_thread(self.load)
+            except Exception as error:  # If this loop ended, revoked keys would work for ever.
+                log.warning("The keys could not be read", extra={"error": str(error)})
             loaded.set()
             await asyncio.sleep(_LEAST_GAP_S)
 

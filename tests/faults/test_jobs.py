@@ -6,7 +6,6 @@ from collections import Counter
 
 import psutil
 import pytest
-import redis
 import sqlalchemy as sa
 
 from service.db.jobs import UNFINISHED, JobRow
@@ -17,7 +16,7 @@ from tests.support.sites import ENDLESS, finish, look, submit, upload
 
 pytestmark = pytest.mark.slow
 
-LONG = {**ENDLESS, "options": {"population": 50, "iterations": 1500}, "choose": "never"}
+LONG = {**ENDLESS, "options": {"population": 50, "iterations": 400}, "choose": "never"}
 """Long enough to be caught running."""
 
 
@@ -42,6 +41,11 @@ class Storm:
 
     def look(self, job_id):
         return look(self.api.client, job_id)
+
+    def await_messages(self, job_id, count):
+        """Workers find jobs without the broker too, so only their log shows that it works."""
+        line = f'"Woken", "job_id": "{job_id}"'
+        eventually(lambda: self.deployment.log.read_text().count(line) == count)
 
     @contextlib.contextmanager
     def mid_job(self):
@@ -91,8 +95,9 @@ def kill_api(storm):
 
 def repeat_messages(storm):
     with storm.mid_job() as job_id, celery_app(storm.deployment.settings) as app:
-        for named in [job_id] * 10 + storm.accepted[-20:] + ["no such job"]:
+        for named in [job_id] * 10 + storm.accepted[:20] + ["no such job"]:
             app.send_task(TASK_NAME, [named])
+    storm.await_messages(job_id, 11)
 
 
 def restart_redis_empty(storm, server):
@@ -101,8 +106,7 @@ def restart_redis_empty(storm, server):
         finish(storm.api.client, storm.send(5))
         assert storm.api.client.get("/health/ready").json()["broker"] is False
         server.start()
-    with redis.Redis.from_url(server.url) as client:
-        eventually(lambda: any(peer["cmd"] == "brpop" for peer in client.client_list()))
+    storm.await_messages(storm.send(1), 1)
 
 
 def restart_postgres(storm, server):

@@ -65,7 +65,7 @@ def test_an_independent_dataset_is_scored_and_changes_nothing(client, run_jobs):
     run_jobs()
     plain, scored = (client.get(f"/models/{look(client, job)['model_id']}").json() for job in jobs)
     assert plain["independent"] is None
-    assert scored["independent"]["model"]["readings"] == len(simulated_records(1))
+    assert scored["independent"]["readings"] == len(simulated_records(1))
     assert scored["test"] == plain["test"]
 
 
