@@ -84,21 +84,22 @@ def documented_body(
 ) -> dict[str, Any]:
     """FastAPI documents one media type per route, so this body is described by hand."""
     form = _self_contained(form_type)
-    fields = form["properties"]
-    fields["columns"] = {"type": "string", "description": fields["columns"]["description"]}
-    for field in fields.values():
-        # A form cannot hold null: a field is given or left out.
-        field |= field.pop("anyOf", [{}])[0]
-        field.pop("default", None)
-        if field["type"] == "string" and "enum" not in field and "minLength" not in field:
-            field["examples"] = [""]  # Or the docs page sends the word "string".
-    form["properties"] = {"file": _FILE, **fields}
-    form["required"] = ["file", *form.get("required", [])]
+    fields, required = form["properties"], form.get("required", [])
+    form["required"] = ["file", *required]
+    form["properties"] = {"file": _FILE} | {name: fields.pop(name) for name in required}
+    form["properties"] |= {name: _blank_at_first(field) for name, field in fields.items()}
     content = {
         "multipart/form-data": {"schema": form},
         "application/json": {"schema": _self_contained(json_type), "example": example},
     }
     return {"requestBody": {"required": True, "content": content}}
+
+
+def _blank_at_first(field: dict[str, Any]) -> dict[str, Any]:
+    """The docs page would otherwise send a value of its own choosing, such as `units=metric`."""
+    choices = field.get("anyOf", [{}])[0].get("enum")
+    text = {"type": "string", "description": field["description"], "examples": [""]}
+    return text | ({"enum": ["", *choices]} if choices else {})
 
 
 def _self_contained(model: type[BaseModel]) -> dict[str, Any]:

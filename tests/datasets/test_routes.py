@@ -131,6 +131,13 @@ def test_a_bad_json_record_is_refused_by_name(client, change):
     assert next(iter(change)) in reply.json()["detail"]
 
 
+def test_the_documented_form_answers_no_question_for_the_user(client, upload):
+    body = client.get("/openapi.json").json()["paths"]["/datasets"]["post"]["requestBody"]
+    fields = body["content"]["multipart/form-data"]["schema"]["properties"]
+    examples = {name: fields[name]["examples"][0] for name in fields.keys() - {"file", "site"}}
+    assert upload(b"Dist,MIC,PPV\n300,50,4\n", **examples).json()["code"] == "units_needed"
+
+
 def test_other_bodies_are_refused(client):
     assert client.post("/datasets", content=b"300,50,4").status_code == 415
     assert client.post("/datasets", files={"site": (None, "north")}).status_code == 422

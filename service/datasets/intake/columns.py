@@ -68,7 +68,7 @@ class NumberReader:
         evidence = self._evidence[header.index]
         own = max(".,", key=evidence.__getitem__) if evidence else None
         stray = own and OTHER_MARK[own]
-        if self._stated:
+        if self._stated and len(evidence) != 1:
             return Marks(self._stated, OTHER_MARK[self._stated], stray)
         if own:
             return Marks(own, stray if len(evidence) == 1 else None, stray)

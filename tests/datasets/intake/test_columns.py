@@ -160,6 +160,8 @@ def test_a_number_that_reads_both_ways_follows_the_file_or_is_asked_about(read, 
     assert read(f"{OURS}\n1.250;50;4,5").entries.distance_m == [1250]
     assert read(f"{OURS}\n1,250;50;4.5").entries.distance_m == [1250]
     assert read(f"{OURS}\n1.250;50;4", decimal="point").entries.distance_m == [1.25]
+    mixed = read(f"{OURS}\n785;50;4,5\n1,078;50;2,125", decimal="point").entries
+    assert (mixed.distance_m[1], mixed.ppv_mm_s[1]) == (1078, 2.125)
     asked = refusal(f"{OURS}\n300;50;4\n1.250;50;4")
     assert asked.code == "decimal_needed"
     assert "'1.250' in column 'distance_m', line 3" in asked.message
