@@ -1,5 +1,6 @@
 """What runs inside a runner. It reads the database, and leaves all writing to the worker."""
 
+import copyreg
 import logging
 import os
 import sys
@@ -8,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 
 from service.core.records import Notice, Refusal
+from service.core.training import Trained
 from service.db.database import OUTAGES, Database
 from service.jobs.execution import perform
 from service.logs import configure_logging
@@ -19,6 +21,9 @@ _IDLE_POOL_S = 60
 _PROGRESS_GAP_S = 0.1
 
 log = logging.getLogger(__name__)
+
+# A model goes to the worker as the JSON that will be stored, without what it has cached.
+copyreg.pickle(Trained, lambda trained: (Trained.model_validate_json, (trained.model_dump_json(),)))
 
 
 def main(descriptor: int, *, keeps_pool: bool) -> None:
