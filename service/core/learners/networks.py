@@ -134,6 +134,8 @@ def _searched_by(name: str, optimiser: type[Optimiser]) -> type[Learner]:
         **{key: value for key, value in short_search.items() if key in optimiser.model_fields},
         "weight_limit": 1.0,
         "polish": True,
+        # A search with no population is deterministic, so its members would all be alike.
+        "members": _SMALL_NETWORKS["members"] if "population" in optimiser.model_fields else 1,
     }
     return learner
 

@@ -15,6 +15,7 @@ MAX_STATIONS = 400
 _KNOT_QUANTILES = np.linspace(0, 1, 8)
 # How far in ln D past its own readings a station's own slope is followed.
 _STATION_REACH = 0.3
+_READINGS_FOR_A_SLOPE = 3
 
 
 @dataclass(frozen=True)
@@ -67,5 +68,7 @@ class Survey:
             from_home = known * (ln_d - self.homes[row])
             # PPV may fall at one rate from station to station and another at a given station.
             terms["within_stations"] = Term(from_home[:, None], 0.2)
-            terms["station_slope"] = Term(indicators(column, count, from_home), 0.15)
+            sloped = np.flatnonzero(np.bincount(self.row)[1:] >= _READINGS_FOR_A_SLOPE)
+            if len(sloped):
+                terms["station_slope"] = Term(indicators(column, count, from_home)[:, sloped], 0.15)
         return terms
