@@ -4,7 +4,7 @@ import contextlib
 import logging
 import threading
 import time
-from queue import Empty, LifoQueue
+from queue import PriorityQueue
 
 from sqlalchemy.orm import Session
 
@@ -27,23 +27,24 @@ class Slots:
         self._settings = settings
         self._database = database
         self._stopping = threading.Event()
-        # Last in, first out, so that the runner with the warm pool is the usual choice.
-        self._idle: LifoQueue[Runner] = LifoQueue()
-        for slot in reversed(range(settings.worker_slots)):
-            self._idle.put(Runner(settings, keeps_pool=slot == 0))
+        self._taking = threading.Lock()
+        # The lowest free slot is used first, since slot 0 has the warm pool.
+        self._idle: PriorityQueue[tuple[int, Runner]] = PriorityQueue()
+        for slot in range(settings.worker_slots):
+            self._idle.put((slot, Runner(settings, keeps_pool=slot == 0)))
 
     def work(self) -> None:
-        """If a slot is free, run jobs in it back to back until none is left."""
-        try:
-            runner = self._idle.get_nowait()
-        except Empty:
-            return
-        try:
-            while not self._stopping.is_set() and (lease := self._claim()):
+        """Run jobs back to back until none is left, or no slot is free."""
+        while True:
+            with self._taking:
+                if self._stopping.is_set() or self._idle.empty() or not (lease := self._claim()):
+                    return
+                slot, runner = self._idle.get()
+            try:
                 self.wake()
                 self._run(runner, lease)
-        finally:
-            self._idle.put(runner)
+            finally:
+                self._idle.put((slot, runner))
 
     def wake(self) -> None:
         """Set a free slot to work if a job is waiting."""
@@ -53,9 +54,11 @@ class Slots:
 
     def stop(self) -> None:
         """Hand running jobs back to the queue, and end the runners."""
-        self._stopping.set()
+        with self._taking:
+            self._stopping.set()
         for _ in range(self._settings.worker_slots):
-            self._idle.get().stop()
+            _, runner = self._idle.get()
+            runner.stop()
 
     def _claim(self) -> Lease | None:
         with contextlib.suppress(*OUTAGES):

@@ -54,9 +54,10 @@ def create_job(
     state = request.app.state
     room = state.settings.max_queued_jobs
     job_id = submit(database, caller, body, max_queued=room, idempotency_key=idempotency_key)
+    job = _read(database, caller, job_id)
     state.broker.wake_worker(job_id)
     response.headers["Location"] = f"/jobs/{job_id}"
-    return _read(database, caller, job_id)
+    return job
 
 
 @router.get("/jobs")
