@@ -22,7 +22,7 @@ from service.core.models.paper import PaperCurve
 from service.core.models.site_law import fit_site_law
 from service.core.readings import EXACT, Readings
 from service.core.records import Record, Refusal
-from service.core.report import Exponents, HeldOut, Importance, Part, TrainingReport
+from service.core.report import BlendPart, Exponents, HeldOut, Importance, TrainingReport
 from service.core.spec import TrainingSpec, Validation
 
 
@@ -155,13 +155,13 @@ def _importance(study: Study, model: FittedModel, seed: int) -> list[Importance]
     return permutation_importance(study.folds.error, study.folds.held_out.inputs, names, seed)
 
 
-def _parts(study: Study) -> list[Part]:
+def _parts(study: Study) -> list[BlendPart]:
     def error(part: int) -> float:
         folds = Folds(study.readings, study.split, [fit.parts[part][1] for fit in study.fold_fits])
         return folds.error(folds.held_out.inputs)
 
     return [
-        Part(name=PARTS[part], weight=weight, rmse_ln=error(part))
+        BlendPart(name=PARTS[part], weight=weight, rmse_ln=error(part))
         for part, (weight, _) in enumerate(study.final.parts)
     ]
 

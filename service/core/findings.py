@@ -10,7 +10,7 @@ from service.core.models.laws import FORMS, Law
 from service.core.models.site_law import LEAST_SLOPE, TYPICAL_SLOPE
 from service.core.readings import Readings
 from service.core.records import Notice
-from service.core.report import LawSummary, Part
+from service.core.report import BlendPart, LawSummary
 
 FEW_READINGS = 30
 
@@ -35,7 +35,9 @@ def holds_slope(curve: Curve) -> bool:
     return isinstance(curve, AnchoredCurve) or (isinstance(curve, Law) and "b" in curve.held)
 
 
-def warnings(curve: Curve, site_law: Law, readings: Readings, parts: list[Part]) -> list[Notice]:
+def warnings(
+    curve: Curve, site_law: Law, readings: Readings, parts: list[BlendPart]
+) -> list[Notice]:
     found = {}
     if len(readings) < FEW_READINGS:
         found["few_readings"] = (

@@ -65,7 +65,7 @@ class Importance(Record):
     rmse_ln_increase: float
 
 
-class Part(Record):
+class BlendPart(Record):
     """One of the models that `auto` blends. Each includes those before it."""
 
     name: str
@@ -109,7 +109,7 @@ class TrainingReport(Record):
     """The candidates that the stored model's search scored, over all its members."""
     importance: list[Importance]
     """Most important first."""
-    parts: list[Part]
+    parts: list[BlendPart]
     """For `auto`."""
     dropped_features: list[str]
     """Inputs that were offered but that the model does not need."""

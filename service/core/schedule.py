@@ -30,11 +30,15 @@ class Schedule:
         return replace(self, progress=lambda done: self.progress(start + done * (end - start)))
 
     def run(self, tasks: Sequence[Task[Result]]) -> list[Result]:
-        """Results in order. A lone task runs here, where it can report its own progress."""
-        if len(tasks) == 1:
-            return [tasks[0](self.progress)]
+        """Results in order. Only tasks that run in this process can report their own progress."""
+        count = len(tasks)
+        if count == 1 or self.map is map:
+            return [
+                task(self.stage(n / count, (n + 1) / count).progress)
+                for n, task in enumerate(tasks)
+            ]
         results = []
         for result in self.map(_perform, tasks):
             results.append(result)
-            self.progress(len(results) / len(tasks))
+            self.progress(len(results) / count)
         return results

@@ -1,5 +1,6 @@
 """What every algorithm must do, under every recipe that it has."""
 
+import pickle
 from dataclasses import replace
 from functools import cache
 
@@ -56,6 +57,12 @@ def test_json_holds_the_whole_model(algorithm, recipe):
     model = trained(algorithm, recipe).model
     loaded = FittedModel.model_validate_json(model.model_dump_json())
     assert np.array_equal(answers(loaded, SITE.inputs), answers(model, SITE.inputs))
+
+
+@every_model
+def test_the_result_can_cross_from_a_runner_to_its_worker(algorithm, recipe):
+    result = trained(algorithm, recipe)
+    assert pickle.loads(pickle.dumps(result)).model_dump_json() == result.model_dump_json()
 
 
 @every_model

@@ -1,7 +1,6 @@
 """The scatter around a learned model's median. `evaluation.calibration` finds it."""
 
-from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -30,11 +29,6 @@ class Bound(Record):
         directions = np.array([[-1.0, 0], [0, -1], [1, 0], [0, 1]])
         return directions, (self.edges * [[-1], [1]]).reshape(4, 1), self.widening.ravel()
 
-    @cached_property
-    def _quantile(self) -> Callable[[float], float]:
-        quantiles = self.quantiles
-        return lru_cache(16)(lambda level: float(np.interp(ndtri(level), NORMAL_SCORES, quantiles)))
-
     def scale(self, inputs: Inputs) -> Floats:
         scales, other = self.scales, self.other_scale
         directions, edges, widening = self._ramps
@@ -44,7 +38,7 @@ class Bound(Record):
         return scale
 
     def quantile(self, confidence: float) -> float:
-        return self._quantile(confidence)
+        return float(np.interp(ndtri(confidence), NORMAL_SCORES, self.quantiles))
 
     def tail(self, errors: Floats) -> Floats:
         return ndtr(-np.interp(errors, self.quantiles, NORMAL_SCORES))

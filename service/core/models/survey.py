@@ -70,5 +70,6 @@ class Survey:
             terms["within_stations"] = Term(from_home[:, None], 0.2)
             sloped = np.flatnonzero(np.bincount(self.row)[1:] >= _READINGS_FOR_A_SLOPE)
             if len(sloped):
-                terms["station_slope"] = Term(indicators(column, count, from_home)[:, sloped], 0.15)
+                slopes = indicators(column, count, from_home) @ indicators(sloped, count).T
+                terms["station_slope"] = Term(slopes.tocsr(), 0.15)
         return terms
