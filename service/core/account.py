@@ -23,7 +23,7 @@ from service.core.models.site_law import fit_site_law
 from service.core.readings import EXACT, Readings
 from service.core.records import Record, Refusal
 from service.core.report import BlendPart, Exponents, HeldOut, Importance, TrainingReport
-from service.core.spec import TrainingSpec, Validation
+from service.core.spec import TrainingSpec
 
 
 class Trained(Record):
@@ -62,7 +62,7 @@ def account_for(study: Study, spec: TrainingSpec, independent: Readings | None) 
         ratio = round((test.rmse_ln + 1e-9) / (usbm_test.rmse_ln + 1e-9), 6)
     parts = _parts(study)
     report = TrainingReport(
-        settings=_settings(spec),
+        settings=spec,
         readings=len(trained_on),
         blasts=trained_on.blast_count,
         train=_score_model(model, trained_on),
@@ -88,13 +88,6 @@ def account_for(study: Study, spec: TrainingSpec, independent: Readings | None) 
         warnings=findings.warnings(curve, site_law, trained_on, parts),
     )
     return Trained(model=model, report=report, held_out=held_out)
-
-
-def _settings(spec: TrainingSpec) -> TrainingSpec:
-    """Without the fields that a caller's subclass adds."""
-    fields = dict.fromkeys(TrainingSpec.model_fields, True)
-    kept = spec.model_dump(include=fields | {"validation": set(Validation.model_fields)})
-    return TrainingSpec.model_validate(kept)
 
 
 def _whole_model(study: Study, spec: TrainingSpec) -> FittedModel:
