@@ -62,7 +62,6 @@ def while_training(api, dataset_id, measure):
     if api.get(path).json()["status"] != "running":
         raise SystemExit("The training ended before the measurement did.")
     api.post(f"{path}/cancel").raise_for_status()
-    api.get(path, params={"wait": 30})
     return result
 
 
@@ -82,10 +81,11 @@ def measure_ppvcast(folder, seconds):
 
         results = {"idle": single()}
         results["batch"] = load(f"{url}/predict/batch", batch, seconds, connections=1)
-        results["training"] = while_training(api, model["dataset_id"], single)
-        create = [PPVCAST, "keys", "create", "benchmark", *store]
+        create = [PPVCAST, "keys", "create", "benchmark", "--scope", "train", *store]
         key = subprocess.run(create, check=True, capture_output=True, text=True).stdout.strip()
+        api.headers["Authorization"] = f"Bearer {key}"
         results["key"] = single(key)
+        results["training"] = while_training(api, model["dataset_id"], lambda: single(key))
     return model, results
 
 
@@ -105,7 +105,7 @@ def main():
         rows = {
             "ppvcast": ours["idle"],
             "ppvcast, with a key": ours["key"],
-            "ppvcast, while training fills the cores": ours["training"],
+            "ppvcast, with a key, while training fills the cores": ours["training"],
             "An empty FastAPI route": others.empty_route(seconds),
             "MLServer, scikit-learn MLP": others.mlserver(table, folder, seconds),
             "BentoML, scikit-learn MLP": others.bentoml(table, folder, seconds),
@@ -118,9 +118,10 @@ def main():
     for server, run in rows.items():
         ratio = idle.per_second / run.per_second
         print(f"| {server} | {run.per_second:,.0f} | {ratio:.2f} | {run.p99_ms:.1f} |")
+    slowing = ours["training"].p99_ms / ours["key"].p99_ms
     batch_rows = BATCH_ROWS * ours["batch"].per_second
     print(
-        f"\nWhile training, the 99th percentile is {ours['training'].p99_ms / idle.p99_ms:.1f} "
+        f"\nWhile training, the 99th percentile is {slowing:.1f} "
         f"times idle.\nBatches of {BATCH_ROWS:,} on one connection give {batch_rows:,.0f} rows a "
         f"second, {batch_rows / idle.per_second:.1f} times single requests."
     )
