@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from service.core.evaluation.leaderboard import ErrorName
 from service.core.records import Request
@@ -11,9 +11,8 @@ from service.jobs.schemas import JobValidation, Name
 
 MOST_RUNS = 500
 
-Value = bool | int | float | str | None
-Values = Annotated[list[Value], Field(min_length=1, max_length=MOST_RUNS)]
-OptionValues = Annotated[dict[Name, Value], Field(max_length=50)]
+Values = Annotated[list[JsonValue], Field(min_length=1, max_length=MOST_RUNS)]
+OptionValues = Annotated[dict[Name, JsonValue], Field(max_length=50)]
 
 
 class Candidate(Request):

@@ -89,8 +89,10 @@ def _charge_table(
 
 
 def _table_notes(table: ChargeTable, said: set[str]) -> list[Notice]:
-    shown_otherwise = {*said, "extrapolation", "simulated_data"}
-    return [notice for notice in table.warnings if notice.code not in shown_otherwise]
+    """The warnings about the whole table that the page does not give elsewhere."""
+    everywhere = set.intersection(*(set(row.flags) for row in table.rows))
+    unsaid = everywhere - {*said, "extrapolation", "simulated_data"}
+    return [notice for notice in table.warnings if notice.code in unsaid]
 
 
 def _lines(

@@ -52,7 +52,7 @@ def scaled_distance(inputs: Inputs) -> Floats:
 
 @embedded
 def attenuation(readings: Readings, lines: Lines) -> Figure:
-    figure = new_figure(PAGE_WIDTH_IN, 4.1, top=0.35)
+    figure = new_figure(PAGE_WIDTH_IN, 3.6, top=0.35)
     axes = figure.subplots()
     measured_at, along = scaled_distance(readings.inputs), scaled_distance(lines.inputs)
     for censoring, marker, label in _KINDS_OF_READING:

@@ -38,4 +38,4 @@ def test_table_8_follows_from_table_6(index):
     _, printed_models, *printed_rows = table(8)
     printed = {name: map(float, values) for name, *values in printed_rows}[index]
     assert len(ours) == 8
-    assert ours == pytest.approx(dict(zip(printed_models, printed, strict=True)), abs=0.0015)
+    assert ours == pytest.approx(dict(zip(printed_models, printed, strict=True)), abs=0.001)
