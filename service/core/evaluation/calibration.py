@@ -20,8 +20,8 @@ from service.core.readings import EXACT, Inputs, number_labels
 STATION_PRIOR_READINGS = 20
 # The independent errors beyond a quantile at which their own value counts as much as Student's.
 TAIL_PRIOR_ERRORS = 5
-# The doubt about an exponent outside the measured range.
-WIDENING = 0.15
+# The doubt about an exponent outside the measured range, towards higher and towards lower PPV.
+RISING_DOUBT, FALLING_DOUBT = 0.3, 0.2
 _FEW = 5
 
 
@@ -45,18 +45,18 @@ def calibrate(errors: Errors, trained_on: Inputs, anchor: Anchor | None) -> Boun
     scales, other_scale, own_scale = _scales(values, errors, anchor)
     quantiles = _quantiles(values / own_scale, errors.blast)
     logs = np.log((trained_on.distance_m, trained_on.charge_kg))
-    widening = np.full((2, 2), WIDENING)
+    farther = lighter = FALLING_DOUBT
     if anchor:
         # Farther away and at smaller charges, the widening must not outrun the median's fall.
         widest = np.interp(ndtri(MAX_CONFIDENCE), NORMAL_SCORES, quantiles)
-        widening[1, 0] = min(WIDENING, 0.9 * anchor.distance_exponent / widest)
-        widening[0, 1] = min(WIDENING, 0.9 * anchor.charge_exponent / widest)
+        farther = min(farther, 0.9 * anchor.distance_exponent / widest)
+        lighter = min(lighter, 0.9 * anchor.charge_exponent / widest)
     return Bound(
         quantiles=quantiles,
         scales=scales,
         other_scale=other_scale,
         edges=np.array([logs.min(axis=1), logs.max(axis=1)]),
-        widening=widening,
+        widening=np.array([[RISING_DOUBT, lighter], [farther, RISING_DOUBT]]),
     )
 
 

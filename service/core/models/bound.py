@@ -22,7 +22,7 @@ class Bound(Record):
     edges: StoredFloats
     """The (low, high) logarithms of the distances and charges measured: a column for each."""
     widening: StoredFloats
-    """How much the scale grows per unit past each edge."""
+    """The doubt added to the scale, in quadrature, per unit past each edge."""
 
     @cached_property
     def _ramps(self) -> tuple[Floats, Floats, Floats]:
@@ -34,7 +34,7 @@ class Bound(Record):
         directions, edges, widening = self._ramps
         excess = directions @ np.log((inputs.distance_m, inputs.charge_kg)) - edges
         within = [scales.get(name, other) for name in inputs.station.tolist()]
-        scale: Floats = widening @ np.maximum(excess, 0) + within
+        scale: Floats = np.hypot(widening @ np.maximum(excess, 0), within)
         return scale
 
     def quantile(self, confidence: float) -> float:
