@@ -12,7 +12,7 @@ from service.health.operations import QueueCollector, count_workers
 from service.http.dependencies import CanAdmin, Db
 from service.http.openapi import problems
 
-router = APIRouter(tags=["operation"])
+router = APIRouter(tags=["Operation"])
 
 
 class Liveness(Record):
