@@ -8,7 +8,7 @@ from service.http.dependencies import CanTrain, Db
 from service.http.openapi import problems
 from service.jobs.operations import find_job
 
-router = APIRouter(tags=["jobs"])
+router = APIRouter(tags=["Jobs"])
 
 NO_LEADERBOARD = problems({409: "The job is not a comparison, or has not succeeded."})
 

@@ -29,7 +29,7 @@ from service.db.paging import Page
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
 from service.http.openapi import problems
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
 IsDryRun = Annotated[bool, Query(description="Show how the upload would be read; store nothing.")]
 Statuses = Annotated[list[RowStatus] | None, Query(description="Only records of these statuses.")]

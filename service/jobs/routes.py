@@ -19,7 +19,7 @@ from service.jobs.submission import JobRequest, submit
 from service.keys.access import Caller
 from service.registry import changes
 
-router = APIRouter(tags=["jobs"])
+router = APIRouter(tags=["Jobs"])
 
 
 @router.post(

@@ -11,7 +11,7 @@ from service.comparisons.routes import NO_LEADERBOARD
 from service.http.dependencies import CanTrain, Db
 from service.reports.schemas import ReportOptions
 
-router = APIRouter(tags=["reports"], default_response_class=HTMLResponse)
+router = APIRouter(tags=["Reports"], default_response_class=HTMLResponse)
 
 # Matplotlib's settings are global, and one drawing thread leaves room for predictions.
 _ONE_AT_A_TIME = CapacityLimiter(1)
