@@ -30,19 +30,22 @@ class Network(Record):
     def layout(self) -> Layout:
         return Layout(self.inputs, self.hidden, self.activation)
 
+    @cached_property
+    def parts(self) -> Weights:
+        return Weights(*(part.copy() for part in self.layout.unpack(self.weights)))
+
     def __call__(self, x: Floats) -> Floats:
-        return self.layout.forward(self.weights, x)
+        return self.layout.forward(self.parts, x)
 
     def steepest_rise(self, column: int) -> float:
         """An upper limit on the derivative along one input."""
-        weights = self.layout.unpack(self.weights)
-        rises = np.maximum(weights.hidden[:, column] * weights.output, 0)
+        rises = np.maximum(self.parts.hidden[:, column] * self.parts.output, 0)
         return _STEEPEST[self.activation] * float(rises.sum())
 
     @classmethod
     def mean(cls, networks: Sequence[Self]) -> Self:
         """The mean of several networks, as one wide network."""
-        parts = [network.layout.unpack(network.weights) for network in networks]
+        parts = [network.parts for network in networks]
         hidden, hidden_bias, output, output_bias = zip(*parts, strict=True)
         layout = Layout(networks[0].inputs, sum(map(len, output)), networks[0].activation)
         joined = Weights(

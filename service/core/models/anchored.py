@@ -47,7 +47,7 @@ class AnchoredCurve(Record):
         log_median = self.anchor.log_median(inputs)
         if self.correction or len(self.linear) > 1:
             x = self.scaling.apply(inputs.columns())
-            log_median += x @ self.linear
+            log_median += x.dot(self.linear)
             if correction := self.correction:
                 log_median += correction.size * correction.function(x * correction.gains)
         return bounded_exp(log_median)

@@ -1,6 +1,6 @@
 """The scatter around a learned model's median. `evaluation.calibration` finds it."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -10,6 +10,14 @@ from service.core.readings import Inputs
 from service.core.records import Record
 
 NORMAL_SCORES = np.linspace(-5, 5, 101)
+
+
+@lru_cache(maxsize=256)
+def _interpolator(confidence: float) -> Floats:
+    """Weights that interpolate a table of values at `NORMAL_SCORES` to this probability."""
+    steps = np.abs(NORMAL_SCORES - ndtri(confidence)) / (NORMAL_SCORES[1] - NORMAL_SCORES[0])
+    weights: Floats = np.maximum(1 - steps, 0)
+    return weights
 
 
 class Bound(Record):
@@ -32,13 +40,13 @@ class Bound(Record):
     def scale(self, inputs: Inputs) -> Floats:
         scales, other = self.scales, self.other_scale
         directions, edges, widening = self._ramps
-        excess = directions @ np.log((inputs.distance_m, inputs.charge_kg)) - edges
+        excess = directions.dot(np.log((inputs.distance_m, inputs.charge_kg))) - edges
         within = [scales.get(name, other) for name in inputs.station.tolist()]
-        scale: Floats = np.hypot(widening @ np.maximum(excess, 0), within)
+        scale: Floats = np.hypot(widening.dot(np.maximum(excess, 0.0)), within)
         return scale
 
     def quantile(self, confidence: float) -> float:
-        return float(np.interp(ndtri(confidence), NORMAL_SCORES, self.quantiles))
+        return float(self.quantiles.dot(_interpolator(confidence)))
 
     def tail(self, errors: Floats) -> Floats:
         return ndtr(-np.interp(errors, self.quantiles, NORMAL_SCORES))

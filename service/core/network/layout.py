@@ -70,13 +70,12 @@ class Layout:
         """Runs of rows whose hidden values fill at most one block."""
         return runs(rows, _BLOCK // self.hidden)
 
-    def forward(self, vector: Floats, x: Floats) -> Floats:
+    def forward(self, weights: Weights, x: Floats) -> Floats:
         """The network's output for each row of `x`."""
-        weights = self.unpack(vector)
-        output = np.empty(len(x))
-        for rows in self.row_blocks(len(x)):
-            hidden = activate(self.activation, x[rows] @ weights.hidden.T + weights.hidden_bias)
-            output[rows] = hidden @ weights.output + weights.output_bias
+        if len(x) * self.hidden > _BLOCK:
+            return np.concatenate([self.forward(weights, x[at]) for at in self.row_blocks(len(x))])
+        hidden = activate(self.activation, x.dot(weights.hidden.T) + weights.hidden_bias)
+        output: Floats = hidden.dot(weights.output) + weights.output_bias
         return output
 
 
@@ -85,14 +84,15 @@ def runs(count: int, longest: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, count, step)]
 
 
-# Both smooth activations are made from exp, which NumPy computes twice as fast as tanh:
+def activate(activation: Activation, sums: Reals) -> Reals:
+    if activation == "relu":
+        return np.maximum(sums, 0)
+    return np.tanh(sums) if activation == "tanh" else 0.5 + 0.5 * np.tanh(0.5 * sums)
+
+
+# Training makes both smooth activations from exp, which NumPy computes twice as fast as tanh:
 # sigmoid(z) = 1 / (1 + exp(-z)) and tanh(z) = 2 / (1 + exp(-2z)) - 1.
 INPUT_SCALE: dict[Activation, float] = {"relu": 1.0, "sigmoid": -1.0, "tanh": -2.0}
-
-
-@np.errstate(over="ignore")
-def activate(activation: Activation, sums: Reals) -> Reals:
-    return activate_scaled(activation, INPUT_SCALE[activation] * sums)
 
 
 def activate_scaled(activation: Activation, scaled: Reals) -> Reals:

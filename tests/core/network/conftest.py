@@ -23,7 +23,7 @@ def plain_loss():
     """The loss of one vector, straight from its definition."""
 
     def value(loss, vector):
-        error = np.abs(loss.layout.forward(vector, loss.x) - loss.y)
+        error = np.abs(loss.layout.forward(loss.layout.unpack(vector), loss.x) - loss.y)
         mean = np.average(error ** (2 if loss.kind == "squared" else 1), weights=loss.row_weights)
         weights = loss.layout.unpack(vector)
         return mean + loss.decay * (np.sum(weights.hidden**2) + np.sum(weights.output**2))

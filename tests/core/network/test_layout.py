@@ -22,7 +22,7 @@ def test_forward_is_the_textbook_formula(activation, rows):
     layout = Layout(3, 4, activation)
     w, b, v, c = (rng.normal(size=shape) for shape in [(4, 3), 4, 4, ()])
     x = rng.normal(size=(rows, 3))
-    output = layout.forward(layout.pack(Weights(w, b, v, c)), x)
+    output = layout.forward(layout.unpack(layout.pack(Weights(w, b, v, c))), x)
     np.testing.assert_allclose(output, REFERENCES[activation](x @ w.T + b) @ v + c, atol=1e-12)
 
 

@@ -66,7 +66,7 @@ def test_it_trains_the_46_weight_network():
     y = (y - y.min()) / np.ptp(y)
     layout = Layout(7, 5, "sigmoid")
     found = search(Direct(), population_loss(Loss(layout, x, y)), layout.size)
-    assert 1 - np.mean((layout.forward(found.best, x) - y) ** 2) / y.var() > 0.85
+    assert 1 - np.mean((layout.forward(layout.unpack(found.best), x) - y) ** 2) / y.var() > 0.85
 
 
 def test_the_seed_does_not_matter():
