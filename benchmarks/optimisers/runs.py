@@ -1,6 +1,7 @@
 """One timed search by each contestant. Times are CPU seconds."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -70,4 +71,7 @@ def run_scipy_direct(name: str, budget: int) -> Run:
 
 def _run_peer(peer: str, *arguments: object) -> Run:
     command = [peer_python(peer), "-m", f"benchmarks.optimisers.with_{peer}", *map(str, arguments)]
-    return Run(**json.loads(subprocess.check_output(command, cwd=BENCHMARKS.parent)))
+    # Idle BLAS threads spin, which would count against the peer's CPU time.
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    output = subprocess.check_output(command, cwd=BENCHMARKS.parent, env=environment)
+    return Run(**json.loads(output))

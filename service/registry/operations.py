@@ -96,7 +96,7 @@ def damaged(model: ModelRow) -> Refusal:
 
 
 def load_held_out(session: Session, model_id: str) -> HeldOut | None:
-    """None for a model that was not validated, such as a site law."""
+    """None for a model with too few blasts to hold any out."""
     text = session.scalar(sa.select(ModelRow.held_out).filter_by(id=model_id))
     return HeldOut.model_validate_json(text) if text else None
 
