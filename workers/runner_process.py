@@ -17,6 +17,8 @@ from service.settings import Settings
 from workers.pool import Pool, exit_after
 from workers.runner import Crash, Interruption, Outcome
 
+# Requests get nine tenths of a contested core, and training never starves. The pool inherits it.
+_NICENESS = 10
 _IDLE_POOL_S = 60
 _PROGRESS_GAP_S = 0.1
 
@@ -31,7 +33,7 @@ def main(descriptor: int, *, keeps_pool: bool) -> None:
     settings = Settings()
     configure_logging(settings.log_level)
     if settings.low_priority:
-        _give_way()
+        os.nice(_NICENESS)
     exit_after(lambda: os.read(sys.stdin.fileno(), 1))
     os.set_inheritable(descriptor, False)
     worker = Connection(descriptor)
@@ -46,13 +48,6 @@ def main(descriptor: int, *, keeps_pool: bool) -> None:
             worker.send(_attempt(database, worker.recv(), pool, worker))
     except (EOFError, ConnectionError):
         os._exit(1)
-
-
-def _give_way() -> None:
-    """Let any request have the core at once. The pool inherits this."""
-    os.nice(19)
-    if sys.platform == "linux":
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def _attempt(database: Database, job_id: str, pool: Pool, worker: Connection) -> Outcome:

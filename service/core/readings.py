@@ -60,7 +60,8 @@ class Readings:
         return np.equal(self.censoring, EXACT)
 
     def take(self, rows: Ints | Mask) -> Self:
-        blast = number_labels(self.blast[rows].tolist())
+        _, first, which = np.unique(self.blast[rows], return_index=True, return_inverse=True)
+        blast = first.argsort().argsort()[which]
         return type(self)(self.inputs.take(rows), self.ppv_mm_s[rows], self.censoring[rows], blast)
 
     def with_features(self, names: Iterable[str]) -> Self:

@@ -58,6 +58,6 @@ def test_a_dead_worker_is_replaced_and_training_gives_way(tmp_path):
         (worker,) = eventually(lambda: named("workers"))
         worker.kill()
         (successor,) = eventually(lambda: [new for new in named("workers") if new != worker])
-        eventually(lambda: [runner.nice() for runner in successor.children()] == [19])
-        assert successor.nice() < 19
+        eventually(lambda: [runner.nice() for runner in successor.children()] == [10])
+        assert successor.nice() < 10
         assert api.client.get("/health/live").is_success

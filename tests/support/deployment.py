@@ -28,7 +28,7 @@ class Api:
 
 class Deployment(contextlib.AbstractContextManager):
     def __init__(self, folder, program=PPVCAST, **settings):
-        # At idle priority, training would starve behind the tests that run beside it.
+        # At low priority, training would crawl behind the tests that run beside it.
         defaults = {"data_dir": folder / "data", "low_priority": False, "worker_slots": 2}
         self.settings = Settings(**defaults | settings)
         self.database = Database(self.settings.database)
