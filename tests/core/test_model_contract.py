@@ -99,6 +99,15 @@ def test_missing_values_of_further_inputs_cost_no_row(algorithm, recipe):
     assert report.readings == trained(algorithm, recipe).report.readings
 
 
+@pytest.mark.parametrize("recipe", ["anchored", "paper"])
+@pytest.mark.parametrize("values", [(0, 1e-300), (1e-300, 1e12), (-1e12, 1e12)])
+def test_an_input_of_any_size_gives_finite_answers(recipe, values):
+    inputs = replace(SITE.inputs, features={"odd": np.resize(values, len(SITE))})
+    model = train(replace(SITE, inputs=inputs), quick_spec("elm", recipe)).model
+    extreme = replace(inputs, features={"odd": np.resize([-1e12, 0, 1e12], len(SITE))})
+    assert np.isfinite(answers(model, extreme)).all()
+
+
 @pytest.mark.parametrize("algorithm", ANCHORED)
 def test_anchored_learners_beat_the_law_where_there_is_more_to_learn(algorithm):
     site = simulate_site(1, blasts=80, stations=0, design=quarry_design)

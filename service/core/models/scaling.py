@@ -11,14 +11,16 @@ from service.core.records import Record
 
 # How far past its measured range an input keeps acting, in widths of that range.
 REACH = 1.0
+# These keep the columns finite whatever an input holds.
+_SMALLEST, _LARGEST = 1e-30, 1e30
 
 
 class Scale(Record):
     """One input's way to a column: clip, perhaps take the logarithm, shift and divide."""
 
     logged: bool = False
-    low: float = -1e30
-    high: float = 1e30
+    low: float = -_LARGEST
+    high: float = _LARGEST
     centre: float
     spread: float
     stand_in: float
@@ -28,11 +30,11 @@ class Scale(Record):
     def standard(cls, values: Floats, reach: float = REACH) -> Self:
         """Mean 0 and deviation 1, in logs if all values are positive, saturating past `reach`."""
         known = _known(values)
-        logged = bool(known.min() > 0)
+        logged = bool(known.min() > _SMALLEST)
         x = np.log(known) if logged else known
         ends = np.array([x.min() - reach * np.ptp(x), x.max() + reach * np.ptp(x)])
         low, high = np.exp(ends) if logged else ends
-        spread = x.std() if np.ptp(x) else 1.0
+        spread = x.std() if np.ptp(x) > _SMALLEST else 1.0
         median = np.median(known)
         return cls(
             logged=logged, low=low, high=high, centre=x.mean(), spread=spread, stand_in=median
@@ -41,7 +43,8 @@ class Scale(Record):
     @classmethod
     def min_max(cls, values: Floats) -> Self:
         known = _known(values)
-        return cls(centre=known.min(), spread=np.ptp(known) or 1.0, stand_in=np.median(known))
+        spread = np.ptp(known) if np.ptp(known) > _SMALLEST else 1.0
+        return cls(centre=known.min(), spread=spread, stand_in=np.median(known))
 
 
 def _known(values: Floats) -> Floats:

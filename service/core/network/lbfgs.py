@@ -18,6 +18,7 @@ Differentiable = Callable[[Floats], tuple[float, Floats]]
 _MEMORY = 20
 _MOST_TRIALS = 30
 _SMALLEST_RELATIVE_GAIN = 1e-9
+_NO_LOSS = 1e-20
 
 
 class _Curvature:
@@ -79,6 +80,6 @@ def lbfgs(function: Differentiable, start: Floats, iterations: int) -> SearchRes
         curvature.remember(step, new_gradient - gradient)
         x, loss, gradient = new_x, new_loss, new_gradient
         history.append(loss)
-        if history[-2] - loss <= _SMALLEST_RELATIVE_GAIN * abs(loss):
+        if history[-2] - loss <= _SMALLEST_RELATIVE_GAIN * max(abs(loss), _NO_LOSS):
             break
     return SearchResult(x, loss, np.array(history), evaluations)
