@@ -8,8 +8,8 @@ import time
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 
+from service.core.account import Trained
 from service.core.records import Notice, Refusal
-from service.core.training import Trained
 from service.db.database import OUTAGES, Database
 from service.jobs.execution import perform
 from service.logs import configure_logging

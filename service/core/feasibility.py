@@ -41,7 +41,10 @@ def check_feasible(spec: TrainingSpec, rows: int, blasts: int, features: int) ->
             f"The search would need {cost.bytes / 1e6:,.0f} MB, and the limit is"
             f" {MAX_SEARCH_BYTES / 1e6:.0f} MB. Lower {_options(sizes)}.",
         )
-    operations = estimate_operations(spec, rows, features)
+    fits = 1 if spec.validation.method == "holdout" else spec.validation.folds + 1
+    if isinstance(algorithm, BlendAlgorithm):
+        fits *= INNER_FOLDS + 1
+    operations = fits * learner.members * cost.operations
     if operations > MAX_OPERATIONS:
         lengths = [name for name in ("iterations", "budget", "epochs") if hasattr(learner, name)]
         raise Refusal(
@@ -49,17 +52,6 @@ def check_feasible(spec: TrainingSpec, rows: int, blasts: int, features: int) ->
             f"The job would take {operations / MAX_OPERATIONS:,.1f} times the most work that is"
             f" allowed. Lower {_options([*lengths, *sizes, 'members'])}, or use fewer folds.",
         )
-
-
-def estimate_operations(spec: TrainingSpec, rows: int, features: int) -> float:
-    algorithm = find_algorithm(spec.algorithm)
-    if not isinstance(algorithm, LearnedAlgorithm):
-        return 0.0
-    learner = algorithm.learner(spec)
-    fits = 1 if spec.validation.method == "holdout" else spec.validation.folds + 1
-    if isinstance(algorithm, BlendAlgorithm):
-        fits *= INNER_FOLDS + 1
-    return fits * learner.members * learner.cost(rows, features + 2).operations
 
 
 def _options(names: list[str]) -> str:

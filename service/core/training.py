@@ -16,8 +16,6 @@ from service.core.records import Refusal
 from service.core.schedule import OrderedMap, Progress, Schedule, ignore_progress
 from service.core.spec import TrainingSpec
 
-__all__ = ["Trained", "check_feasible", "train", "train_site_law"]
-
 FitSubsets = Callable[[list[Mask]], list[Fit]]
 
 

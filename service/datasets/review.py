@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from service.core.account import Trained
 from service.core.arrays import Floats, Mask
 from service.core.readings import EXACT, NO_STATION, Inputs, Readings, number_labels
 from service.core.records import Notice, Refusal
-from service.core.training import Trained, train_site_law
+from service.core.training import train_site_law
 from service.datasets.blasts import group_blasts
 from service.datasets.drafts import ENTRY_COLUMNS, Draft
 from service.datasets.intake.headers import READINGS

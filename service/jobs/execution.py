@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from service.comparisons.operations import build_leaderboard
+from service.core.account import Trained
 from service.core.readings import Readings
-from service.core.training import Trained, train
+from service.core.training import train
 from service.datasets.operations import find_dataset
 from service.datasets.storage import load_readings
 from service.db.base import JsonObject

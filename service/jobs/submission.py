@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 
 from service.comparisons.plan import plan_runs
 from service.comparisons.schemas import ComparisonRequest
+from service.core.feasibility import check_feasible
 from service.core.records import Refusal
-from service.core.training import check_feasible
 from service.datasets.features import resolve_features
 from service.datasets.operations import find_dataset
 from service.db.base import JsonObject, new_id
