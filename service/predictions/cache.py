@@ -5,7 +5,6 @@ process knows of a change. The state belongs to the event loop; threads only rea
 """
 
 import asyncio
-import contextlib
 import logging
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -21,6 +20,7 @@ from service.keys.access import Caller
 from service.predictions.lineup import NO_SITE, Lineup, load_pinned, load_site
 from service.predictions.schemas import Asking
 from service.registry import changes
+from service.rounds import Rounds
 
 REFRESH_S = 0.5
 MOST_BYTES = 128 * 2**20
@@ -43,8 +43,7 @@ class ModelCache:
         self._held: OrderedDict[Key, Lineup] = OrderedDict()
         self._loading: dict[Key, asyncio.Task[Lineup]] = {}
         self._seen = changes.latest
-        self._wanted = asyncio.Event()
-        self._next_refresh = asyncio.Event()
+        self._rounds = Rounds()
 
     async def lineup(self, caller: Caller, asking: Asking) -> Lineup:
         site, model_id = asking.site, asking.model_id
@@ -67,30 +66,24 @@ class ModelCache:
         return lineup
 
     async def keep_fresh(self) -> None:
-        while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), REFRESH_S)
-            self._wanted.clear()
-            refreshed, self._next_refresh = self._next_refresh, asyncio.Event()
-            latest, held = changes.latest, dict(self._held)
-            try:
-                found = await asyncio.to_thread(self._read_changes, held) if held else {}
-            except Exception as error:  # Whatever it is, the models held are the best there are.
-                if not isinstance(error, OUTAGES):
-                    log.exception("The models in memory could not be refreshed")
-                found = {}
-            for key, lineup in found.items():
-                if self._held.get(key) is held[key]:
-                    self._hold(key, lineup)
-            self._seen = latest
-            refreshed.set()
+        await self._rounds.repeat(self._refresh, REFRESH_S)
+
+    async def _refresh(self) -> None:
+        latest, held = changes.latest, dict(self._held)
+        try:
+            found = await asyncio.to_thread(self._read_changes, held) if held else {}
+        except Exception as error:  # Whatever it is, the models held are the best there are.
+            if not isinstance(error, OUTAGES):
+                log.exception("The models in memory could not be refreshed")
+            found = {}
+        for key, lineup in found.items():
+            if self._held.get(key) is held[key]:
+                self._hold(key, lineup)
+        self._seen = latest
 
     async def _catch_up(self) -> None:
         latest = changes.latest
-        self._wanted.set()
-        try:
-            await asyncio.wait_for(self._next_refresh.wait(), _CATCH_UP_S)
-        except TimeoutError:
+        if not await self._rounds.next(_CATCH_UP_S):
             self._seen = latest  # The database hangs, and later requests should not wait for it.
 
     async def _load(self, key: Key) -> Lineup:
