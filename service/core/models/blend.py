@@ -20,8 +20,8 @@ PARTS = ("site_law", "site_effects", "inputs", "networks")
 INPUTS, NETWORKS = PARTS.index("inputs"), PARTS.index("networks")
 
 _STEPS = 20
-_MIXES = np.array([m for m in product(range(_STEPS + 1), repeat=len(PARTS)) if sum(m) == _STEPS])
-_MIXES = _MIXES / _STEPS
+_FIRST_SHARES = product(range(_STEPS + 1), repeat=len(PARTS) - 1)
+_MIXES = np.array([(*m, _STEPS - sum(m)) for m in _FIRST_SHARES if sum(m) <= _STEPS]) / _STEPS
 # The exponents of a Dirichlet prior on the weights.
 _PRIOR = np.array([0.3, 0.5, 1.0, 1.0])
 # Networks, and then inputs, that lower the held-out error by less than this share are left out.
@@ -51,8 +51,9 @@ class BlendSetup:
 
         names = list(readings.inputs.features)
         effects, x = with_inputs(names)
-        if names:
-            names = [names[column] for column in useful_inputs(effects.fit, x, readings.blast)]
+        useful = useful_inputs(effects.fit, x, readings.blast) if names else []
+        if len(useful) < len(names):
+            names = [names[column] for column in useful]
             effects, _ = with_inputs(names)
         scaling = scale_inputs(readings.inputs, names)
         return cls(law, plain.anchor, AnchoredSetup.around(readings, law, effects, scaling))
