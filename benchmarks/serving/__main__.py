@@ -5,7 +5,6 @@ Every server has one process and 16 connections from wrk, on the same machine.
 
 import argparse
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,12 +12,12 @@ from pathlib import Path
 import httpx
 import numpy as np
 
+from benchmarks.running_service import PPVCAST
 from benchmarks.serving import others
 from benchmarks.serving.load import free_port, load, running
 from service.core.simulation import quarry_design, simulate_site
 
 BATCH_ROWS = 10_000
-PPVCAST = Path(sys.executable).with_name("ppvcast")
 # Long enough to outlast the measurement, with a fold for every core.
 LONG_JOB = {
     "algorithm": "ssa-ann",

@@ -58,7 +58,7 @@ def account_for(study: Study, spec: TrainingSpec, independent: Readings | None) 
     if held_out:
         test = _score(study.folds.held_out, held_out.median, held_out.upper)
         usbm_test = _score(study.folds.held_out, held_out.usbm_median, held_out.usbm_upper)
-        # The nanometre keeps the ratio at 1 where both fit exactly.
+        # The tiny term keeps the ratio at 1 where both fit exactly.
         ratio = round((test.rmse_ln + 1e-9) / (usbm_test.rmse_ln + 1e-9), 6)
     parts = _parts(study)
     report = TrainingReport(

@@ -61,7 +61,7 @@ class Predictor:
         )
 
     def levels(self, asking: Asking, inputs: Inputs) -> tuple[Floats, Floats, Forecast | None]:
-        """The median and the upper bound. Every PPV that the service gives comes from here."""
+        """The median and the upper bound. Predictions and design answers all come from here."""
         if self.model is None:
             median = generic.median(inputs)
             return median, generic.UPPER_FACTOR * median, None
