@@ -18,14 +18,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.peers import BENCHMARKS, peer_python
-from service.core.algorithms import LEARNERS
 from service.core.arrays import Floats, Ints
-from service.core.evaluation.metrics import Metrics, score
-from service.core.evaluation.splits import split_by_blast
 from service.core.readings import EXACT, NO_STATION, Inputs, Readings, number_labels
 from service.core.schedule import OrderedMap
 from service.core.spec import TrainingSpec, Validation
-from service.core.training import train
+from service.core.stats.metrics import Metrics, score
+from service.core.training.algorithms import LEARNERS
+from service.core.training.splits import split_by_blast
+from service.core.training.train import train
 
 OURS = {name: TrainingSpec(algorithm=name) for name in ("usbm", "auto", *LEARNERS)}
 PUBLISHED = {

@@ -7,9 +7,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 from benchmarks.running_service import simulated_site
-from service.core.algorithms import ALGORITHMS
 from service.core.spec import TrainingSpec
-from service.core.training import train
+from service.core.training.algorithms import ALGORITHMS
+from service.core.training.train import train
 
 ROWS = (500, 5_000, 50_000)
 # A published search runs for many minutes on 50,000 rows. Its time is linear in its length.

@@ -9,27 +9,27 @@ from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from service.comparisons import routes as comparisons
 from service.datasets import routes as datasets
 from service.db.database import Database
 from service.design import routes as design
 from service.health import routes as health
-from service.http.gate import Gate
-from service.http.observe import Observe
+from service.http.auth import Auth
 from service.http.openapi import DESCRIPTION, document_problems
 from service.http.problems import answer_errors_as_problems
+from service.http.request_log import RequestLog
 from service.jobs import routes as jobs
 from service.jobs.broker import Broker
 from service.jobs.waiting import Waiters
 from service.keys.keyring import Keyring
 from service.predictions import routes as predictions
-from service.predictions.shortcut import Shortcut
+from service.predictions.fast_path import FastPath
 from service.registry import routes as registry
 from service.reports import routes as reports
 from service.settings import Settings
+from service.training import routes as training
 
 # Routes are tried in order, so predictions come first.
-_DOMAINS = (predictions, design, datasets, jobs, comparisons, registry, reports, health)
+_DOMAINS = (predictions, design, datasets, training, jobs, registry, reports, health)
 
 
 def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
@@ -64,9 +64,9 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     for domain in _DOMAINS:
         app.include_router(domain.router)
     app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
-    app.add_middleware(Shortcut)
-    app.add_middleware(Gate, keyring=keyring, exposed=exposed)
-    app.add_middleware(Observe)
+    app.add_middleware(FastPath)
+    app.add_middleware(Auth, keyring=keyring, exposed=exposed)
+    app.add_middleware(RequestLog)
     answer_errors_as_problems(app)
     document_problems(app)
     return app

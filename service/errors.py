@@ -1,6 +1,6 @@
 """Refusals that have an HTTP status of their own. A plain `Refusal` is answered with 422."""
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 
 
 class NotFound(Refusal):

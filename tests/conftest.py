@@ -9,9 +9,9 @@ from fastapi.testclient import TestClient
 from service.app import create_app
 from service.db.database import Database
 from service.db.migrate import migrate
-from service.jobs.execution import perform, store_result
 from service.jobs.leases import claim
 from service.settings import ENV_PREFIX, Settings
+from service.training.handlers import perform, store_result
 from tests.support.deployment import Deployment
 from tests.support.servers import Postgres, Redis
 

@@ -41,7 +41,7 @@ def main() -> None:
         while not signals:
             if time.monotonic() >= next_round:
                 # After an outage, living workers get a round in which to renew their leases.
-                was_up = _keep_house(settings, database, worker_id, requeue=was_up)
+                was_up = _sweep(settings, database, worker_id, requeue=was_up)
                 next_round = time.monotonic() + settings.lease_s / 6
             # This finds the jobs whose message was lost, or went to a busy worker.
             slots.wake()
@@ -55,7 +55,7 @@ def main() -> None:
     os._exit(0)  # Celery's thread would otherwise be handed messages as Python shuts down.
 
 
-def _keep_house(settings: Settings, database: Database, worker_id: str, *, requeue: bool) -> bool:
+def _sweep(settings: Settings, database: Database, worker_id: str, *, requeue: bool) -> bool:
     """Whether the database answered."""
     if settings.broker_file:
         delete_delivered(settings.broker_file)

@@ -49,4 +49,4 @@ def _prepare() -> None:
     runner = multiprocessing.parent_process()
     assert runner is not None
     exit_after(runner.join)
-    import_module("service.core.training")
+    import_module("service.core.training.train")

@@ -8,9 +8,9 @@ import sys
 from dataclasses import dataclass
 from multiprocessing import Pipe
 
-from service.core.records import Notice
-from service.jobs.execution import Result
+from service.core.base import Notice
 from service.settings import Settings
+from service.training.handlers import Result
 
 # The parallelism is in processes. BLAS threads on top of them make training many times slower.
 _ONE_THREAD = dict.fromkeys(

@@ -8,12 +8,13 @@ import time
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 
-from service.core.account import Trained
-from service.core.records import Notice, Refusal
+from service.core.base import Notice
+from service.core.errors import Refusal
+from service.core.training.report_builder import Trained
 from service.db.database import OUTAGES, Database
-from service.jobs.execution import perform
 from service.logs import configure_logging
 from service.settings import Settings
+from service.training.handlers import perform
 from workers.pool import Pool, exit_after
 from workers.runner import Crash, Interruption, Outcome
 

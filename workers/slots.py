@@ -8,13 +8,13 @@ from queue import PriorityQueue
 
 from sqlalchemy.orm import Session
 
-from service.core.records import Notice
+from service.core.base import Notice
 from service.db.database import OUTAGES, Database
 from service.jobs import leases
-from service.jobs.execution import store_result
 from service.jobs.leases import Lease
 from service.jobs.operations import ALMOST_DONE
 from service.settings import Settings
+from service.training.handlers import store_result
 from workers.runner import Crash, Interruption, Outcome, Runner
 
 HEARTBEAT_S = 0.5

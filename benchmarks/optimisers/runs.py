@@ -12,9 +12,9 @@ from scipy.optimize import direct
 
 from benchmarks.optimisers.workloads import WEIGHT_LIMIT, WORKLOADS
 from benchmarks.peers import BENCHMARKS, peer_python
-from service.core.network.layout import Layout
-from service.core.network.loss import Loss
-from service.core.network.population import population_loss
+from service.core.learners.network.layout import Layout
+from service.core.learners.network.loss import Loss
+from service.core.learners.network.population import population_loss
 from service.core.optimisers.search import Optimiser, minimise
 
 # Of this many seeds, the shortest time and the median loss are kept.

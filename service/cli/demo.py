@@ -11,12 +11,12 @@ from service.datasets.storage import load_readings
 from service.db.database import Database
 from service.db.jobs import UNFINISHED, JobRow
 from service.db.registry import SiteRow
-from service.jobs.schemas import TrainingRequest
-from service.jobs.submission import submit
 from service.keys.access import Caller
 from service.keys.operations import list_keys
 from service.registry import changes
 from service.settings import Settings
+from service.training.schemas import TrainingRequest
+from service.training.submission import submit
 
 _KEY = "ppvcast serve --demo"
 

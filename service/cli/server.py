@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from service.app import create_app
 from service.cli.demo import show_demo, start_demo
 from service.db.database import Database
-from service.http.gate import is_loopback
+from service.http.auth import is_loopback
 from service.settings import Settings
 
 _GRACE_S = 20

@@ -33,7 +33,7 @@ def read_settings(data_dir: Path | None) -> "Settings":
 @contextmanager
 def open_store(settings: "Settings", *, create: bool = True) -> Iterator["Database"]:
     """The database, migrated. What goes wrong with it is reported in a line."""
-    from service.core.records import Refusal
+    from service.core.errors import Refusal
     from service.db.database import OUTAGES, Database
     from service.db.migrate import migrate
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from service.core.records import Request
+from service.core.base import Request
 
 Recipe = Literal["anchored", "paper"]
 Seed = Annotated[int, Field(ge=0, le=2**53)]

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise
 
 from service.core.arrays import Ints
+from service.core.base import Notice
 from service.core.readings import number_labels
-from service.core.records import Notice
-from service.datasets.intake.schemas import Entries
+from service.ingest.schemas import Entries
 
 _FEWEST_INFERRED_BLASTS = 5
 

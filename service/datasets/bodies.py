@@ -9,12 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
-from service.core.records import Refusal
-from service.datasets.intake.limits import MAX_CELLS, MAX_FILE_BYTES
-from service.datasets.intake.schemas import Hints
+from service.core.errors import Refusal
 from service.datasets.operations import Upload, UploadedFile
 from service.datasets.schemas import MoreFile, MoreRecords
 from service.errors import TooLarge, UnsupportedType
+from service.ingest.limits import MAX_CELLS, MAX_FILE_BYTES
+from service.ingest.schemas import Hints
 
 Result = TypeVar("Result")
 

@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import dataclass, field, fields, replace
 from itertools import groupby, islice
 
-from service.core.records import Notice, Refusal
-from service.datasets.intake.limits import check_shape
-from service.datasets.intake.schemas import Entries, Intake, Part
-from service.datasets.intake.text import list_lines, quote, tidy
+from service.core.base import Notice
+from service.core.errors import Refusal
 from service.datasets.schemas import Exclusion, ExclusionRequest, Feature
 from service.db.datasets import Flag, PpvKind
+from service.ingest.limits import check_shape
+from service.ingest.schemas import Entries, Intake, Part
+from service.ingest.text import list_lines, quote, tidy
 
 ENTRY_COLUMNS = [column.name for column in fields(Entries) if column.name != "features"]
 

@@ -7,10 +7,6 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, load_only
 
 from service.datasets import drafts
-from service.datasets.intake.files import read_file
-from service.datasets.intake.records import read_records
-from service.datasets.intake.schemas import Hints, Intake
-from service.datasets.intake.text import tidy
 from service.datasets.review import record_columns, review
 from service.datasets.schemas import (
     BlastRecord,
@@ -31,6 +27,10 @@ from service.db.datasets import DatasetRow, FileRow, Flag, RecordRow, RowStatus
 from service.db.jobs import UNFINISHED, JobRow
 from service.db.paging import Page, PageRequest, paginate
 from service.errors import Conflict, NotFound
+from service.ingest.files import read_file
+from service.ingest.records import read_records
+from service.ingest.schemas import Hints, Intake
+from service.ingest.text import tidy
 from service.keys.access import Caller
 from service.registry.operations import release_dataset
 

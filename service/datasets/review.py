@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from service.core.account import Trained
 from service.core.arrays import Floats, Mask
+from service.core.base import Notice
+from service.core.errors import Refusal
 from service.core.readings import EXACT, NO_STATION, Inputs, Readings, number_labels
-from service.core.records import Notice, Refusal
-from service.core.training import train_site_law
+from service.core.training.report_builder import Trained
+from service.core.training.train import train_site_law
 from service.datasets.blasts import group_blasts
 from service.datasets.drafts import ENTRY_COLUMNS, Draft
-from service.datasets.intake.headers import READINGS
-from service.datasets.intake.schemas import Entries, Part
-from service.datasets.intake.text import list_lines
 from service.datasets.schemas import Rejection, RowCounts, Suspects
 from service.datasets.screening import FINDINGS, flag_rows
 from service.db.datasets import Flag
+from service.ingest.headers import READINGS
+from service.ingest.schemas import Entries, Part
+from service.ingest.text import list_lines
 
 _MOST_REJECTIONS_SHOWN = 200
 _MOST_SUSPECTS_SHOWN = 1000

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.core.evaluation.statistics import Statistics, describe_readings
+from service.core.stats.descriptive import Statistics, describe_readings
 from service.datasets import operations
 from service.datasets.bodies import documented_body, handle_upload, in_turn
 from service.datasets.export import export_csv

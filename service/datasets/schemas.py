@@ -7,12 +7,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 from pydantic_core import from_json
 
-from service.core.records import Notice, Record, Request
-from service.datasets.intake.limits import MAX_ROWS
-from service.datasets.intake.records import NewRecord
-from service.datasets.intake.schemas import Hints, Part
-from service.datasets.intake.text import tidy
+from service.core.base import Notice, Record, Request
 from service.db.datasets import Flag, PpvKind, RowStatus
+from service.ingest.limits import MAX_ROWS
+from service.ingest.records import NewRecord
+from service.ingest.schemas import Hints, Part
+from service.ingest.text import tidy
 
 
 def _fits_in_a_path(name: str) -> str:

@@ -9,16 +9,16 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 from sqlalchemy.orm import Session
 
+from service.core.base import Notice, Record
 from service.core.readings import NO_STATION, Inputs, Readings
-from service.core.records import Notice, Record
 from service.datasets.drafts import ENTRY_COLUMNS, Draft
-from service.datasets.intake.schemas import Entries, Part
 from service.datasets.review import Review, record_columns
 from service.datasets.schemas import Exclusion, Feature, SiteLaw
 from service.db.base import JsonList, new_id
 from service.db.database import Database
 from service.db.datasets import DatasetRow, FileRow, Flag, RecordRow
 from service.errors import NotFound
+from service.ingest.schemas import Entries, Part
 from service.registry.operations import ensure_site, store_model
 
 _ROWS_PER_INSERT = 2000

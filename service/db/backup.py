@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.db.base import Base
 from service.db.database import Database
 from service.db.migrate import migrate

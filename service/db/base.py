@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DontWrapMixin
 from sqlalchemy.orm import DeclarativeBase
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 
 JsonObject = dict[str, Any]
 JsonList = list[Any]

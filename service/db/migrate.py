@@ -12,7 +12,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from filelock import FileLock
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.db.database import Database
 
 _ADVISORY_LOCK = int.from_bytes(b"ppvcast")

@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from service.core.records import Record, Refusal
+from service.core.base import Record
+from service.core.errors import Refusal
 
 Item = TypeVar("Item")
 Row = TypeVar("Row")

@@ -7,16 +7,17 @@ from typing import cast
 
 import numpy as np
 
+from service.core.base import Notice
 from service.core.blasting.units import KG_PER_LB, M_PER_FT
-from service.core.records import Notice, Refusal
+from service.core.errors import Refusal
 from service.design.blast_schemas import Assessment, AssessRequest, AtReceptor, Receptor, Window
 from service.design.charges import distinct, largest_charges
 from service.design.pattern import Pattern, coordinates, pattern_of
 from service.predictions.cases import Case, Rule, each, make_case, required_rule
-from service.predictions.lineup import Lineup
-from service.predictions.operations import answer, share_out
+from service.predictions.operations import answer, select_predictor
 from service.predictions.predictor import Predictor
 from service.predictions.schemas import Conditions
+from service.predictions.serving_models import ServingModels
 
 # Further than this, a receptor is surely on another grid or in other units than the blast.
 _MOST_DISTANCE_M = 1e5
@@ -30,7 +31,9 @@ class _Place:
     case: Case
 
 
-def assess(lineup: Lineup, request: AssessRequest, receptors: Sequence[Receptor]) -> Assessment:
+def assess(
+    serving: ServingModels, request: AssessRequest, receptors: Sequence[Receptor]
+) -> Assessment:
     if not receptors:
         raise Refusal(
             "no_receptors", "Send `receptors`, or store some with PUT /sites/{site}/receptors/NAME."
@@ -44,13 +47,13 @@ def assess(lineup: Lineup, request: AssessRequest, receptors: Sequence[Receptor]
         rule = required_rule(receptor)
         conditions = Conditions(station=receptor.station, features=request.features)
         imperial = pattern.imperial or receptor.x_ft is not None
-        case = make_case(conditions, lineup.aliases, rule, imperial)
+        case = make_case(conditions, serving.aliases, rule, imperial)
         return _Place(receptor.name, coordinates(receptor), rule, case)
 
     places = each("receptors", place, receptors)
     # The receptors share the blast's features, so one predictor answers for all.
-    ((predictor, _),) = share_out(lineup, request, [place.case for place in places])
-    found = list(_at_receptors(lineup, predictor, request, pattern, places))
+    ((predictor, _),) = select_predictor(serving, request, [place.case for place in places])
+    found = list(_at_receptors(serving, predictor, request, pattern, places))
     governing = max(found, key=lambda receptor: receptor["share_of_limit"])
     strictest = min(found, key=lambda receptor: receptor["max_charge_kg"])
     heaviest_kg = float(pattern.windows.charge_kg.max())
@@ -67,7 +70,7 @@ def assess(lineup: Lineup, request: AssessRequest, receptors: Sequence[Receptor]
 
 
 def _at_receptors(
-    lineup: Lineup,
+    serving: ServingModels,
     predictor: Predictor,
     request: AssessRequest,
     pattern: Pattern,
@@ -95,7 +98,7 @@ def _at_receptors(
         fired.append(replace(case, distance_m=distance_m, charge_kg=windows[-1].charge_kg))
         nearest.append(replace(case, distance_m=nearest_m))
     replies = answer(predictor, request, fired)
-    allowed = largest_charges(lineup, predictor, request, nearest)
+    allowed = largest_charges(serving, predictor, request, nearest)
     for place, window, reply, most in zip(places, windows, replies, allowed, strict=True):
         reply["warnings"] += [
             Notice(code=notice.code, message=f"At the maximum charge: {notice.message}")

@@ -7,19 +7,19 @@ from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field, with_config
 
-from service.core.records import Notice, Record, Request
+from service.core.base import Notice, Record, Request
 from service.design.schemas import Answered, Velocities
 from service.predictions.schemas import (
     LEFT_OUT_IF_NONE,
-    Asking,
     Conditions,
     Features,
+    ImperialField,
     Limit,
+    ModelSelector,
     Name,
     OfCharge,
     Prediction,
     Station,
-    Twin,
     example,
 )
 
@@ -55,7 +55,7 @@ class Hole(Position):
     """When it fires."""
 
 
-class Firing(OfCharge, Asking):
+class Firing(OfCharge, ModelSelector):
     """A blast, as `position` with the charge per delay, or as `holes`."""
 
     position: Position | None = None
@@ -113,8 +113,8 @@ class Window(Record):
     """Their places in the request, from 0."""
     charge_kg: float
     distance_m: float
-    charge_lb: Twin = None
-    distance_ft: Twin = None
+    charge_lb: ImperialField = None
+    distance_ft: ImperialField = None
 
 
 @with_config(use_attribute_docstrings=True)
@@ -142,8 +142,8 @@ class Assessment(Record):
     """The heaviest window, which need not be the one that governs."""
     max_charge_kg: float
     """The least of the receptors' maximum charges."""
-    charge_per_delay_lb: Twin = None
-    max_charge_lb: Twin = None
+    charge_per_delay_lb: ImperialField = None
+    max_charge_lb: ImperialField = None
     receptors: list[AtReceptor]
     warnings: list[Notice]
     """Those of all the receptors."""
@@ -172,7 +172,7 @@ class Lines(Record):
 class Level(Record):
     of: Literal["upper", "median"]
     level_mm_s: float
-    level_in_s: Twin = None
+    level_in_s: ImperialField = None
 
 
 class Contour(Record):

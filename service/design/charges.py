@@ -10,10 +10,11 @@ from typing import Any, cast
 import numpy as np
 
 from service.core.arrays import Floats
+from service.core.base import Notice
 from service.core.blasting import inversion
-from service.core.blasting.inversion import Bound, round_down, round_up
+from service.core.blasting.inversion import UpperBound, round_down, round_up
 from service.core.blasting.units import KG_PER_LB, M_PER_FT
-from service.core.records import Notice, Refusal
+from service.core.errors import Refusal
 from service.design.schemas import (
     ChargeRow,
     ChargeTable,
@@ -32,10 +33,10 @@ from service.predictions.cases import (
     metric_list,
     required_rule,
 )
-from service.predictions.lineup import Lineup
-from service.predictions.operations import answer, share_out
+from service.predictions.operations import answer, select_predictor
 from service.predictions.predictor import Predictor
-from service.predictions.schemas import Asking, Limit, Prediction
+from service.predictions.schemas import Limit, ModelSelector, Prediction
+from service.predictions.serving_models import ServingModels
 
 _ROUND_DISTANCES = np.outer(10.0 ** np.arange(5), [1, 1.5, 2, 3, 5, 7]).ravel()
 _CAPPED = Notice(
@@ -48,25 +49,25 @@ _NO_CHARGE = Notice(
 )
 
 
-def max_charge(lineup: Lineup, request: MaxChargeRequest) -> DesignAnswer:
+def max_charge(serving: ServingModels, request: MaxChargeRequest) -> DesignAnswer:
     rule, distance_m = required_rule(request), distance_of(request)
-    case = make_case(request, lineup.aliases, rule, request.distance_ft is not None, distance_m)
-    ((predictor, _),) = share_out(lineup, request, [case])
-    (found,) = largest_charges(lineup, predictor, request, [case])
+    case = make_case(request, serving.aliases, rule, request.distance_ft is not None, distance_m)
+    ((predictor, _),) = select_predictor(serving, request, [case])
+    (found,) = largest_charges(serving, predictor, request, [case])
     if rule.standard and (free_kg := rule.standard.unmonitored_charge_kg(distance_m)):
         found["unmonitored_charge_kg"] = round_down(free_kg)
         found["unmonitored_charge_lb"] = round_down(free_kg / KG_PER_LB)
     return found
 
 
-def min_distance(lineup: Lineup, request: MinDistanceRequest) -> DesignAnswer:
+def min_distance(serving: ServingModels, request: MinDistanceRequest) -> DesignAnswer:
     """The distance beyond which the bound stays at or under the limit, even one that steps down."""
     rule, imperial = required_rule(request), request.charge_lb is not None
-    case = make_case(request, lineup.aliases, rule, imperial, charge_kg=charge_of(request))
-    ((predictor, _),) = share_out(lineup, request, [case])
+    case = make_case(request, serving.aliases, rule, imperial, charge_kg=charge_of(request))
+    ((predictor, _),) = select_predictor(serving, request, [case])
     levels = rule.curve.levels(rule.frequency_hz)
     inputs = predictor.inputs([case] * len(levels))
-    reach = inversion.min_distance(_bound(lineup, predictor, request), inputs, np.array(levels))
+    reach = inversion.min_distance(_bound(serving, predictor, request), inputs, np.array(levels))
     if np.isnan(reach).any():
         raise Refusal("no_answer", "The bound is over the limit even at 100 km. Check the units.")
     distance_m = max(
@@ -75,25 +76,25 @@ def min_distance(lineup: Lineup, request: MinDistanceRequest) -> DesignAnswer:
         if rule.at(distance) <= level
     )
     case.distance_m = round_up(distance_m)
-    (reply,) = _predictions_at(lineup, predictor, request, [case])
+    (reply,) = _predictions_at(serving, predictor, request, [case])
     found = _design_answer(case.distance_m, case.charge_kg, reply)
     if case.imperial:
         found["distance_ft"] = round_up(distance_m / M_PER_FT)
     return found
 
 
-def charge_table(lineup: Lineup, request: ChargeTableRequest) -> ChargeTable:
+def charge_table(serving: ServingModels, request: ChargeTableRequest) -> ChargeTable:
     rules = _rules(request)
     imperial = request.distances_ft is not None or any(rule.imperial for rule in rules)
-    shared = make_case(request, lineup.aliases, None, imperial)
-    ((predictor, _),) = share_out(lineup, request, [shared])
+    shared = make_case(request, serving.aliases, None, imperial)
+    ((predictor, _),) = select_predictor(serving, request, [shared])
     distances = metric_list("distances", request.distances_m, request.distances_ft, "ft")
     cases = [
         replace(shared, distance_m=at, rule=rule, notices=shared.notices + rule.notices)
         for at in distances or _usual_distances(predictor, imperial)
         for rule in rules
     ]
-    found = largest_charges(lineup, predictor, request, cases)
+    found = largest_charges(serving, predictor, request, cases)
     columns = ChargeRow.model_fields.keys() & found[0].keys()
     rows = [
         ChargeRow.model_validate(
@@ -117,11 +118,11 @@ def as_csv(table: ChargeTable) -> str:
 
 
 def largest_charges(
-    lineup: Lineup, predictor: Predictor, asking: Asking, cases: Sequence[Case]
+    serving: ServingModels, predictor: Predictor, selector: ModelSelector, cases: Sequence[Case]
 ) -> list[DesignAnswer]:
     """Every case has a limit."""
     limits_mm_s = [case.rule.at(case.distance_m) for case in cases if case.rule]
-    bound = _bound(lineup, predictor, asking)
+    bound = _bound(serving, predictor, selector)
     exact = inversion.max_charge(bound, predictor.inputs(cases), np.array(limits_mm_s))
     charges = np.nan_to_num(exact).tolist()
     loaded = [
@@ -133,7 +134,7 @@ def largest_charges(
         for case, charge_kg in zip(cases, charges, strict=True)
     ]
     answers = []
-    replies = _predictions_at(lineup, predictor, asking, loaded)
+    replies = _predictions_at(serving, predictor, selector, loaded)
     for case, charge_kg, reply in zip(cases, charges, replies, strict=True):
         found = _design_answer(case.distance_m, round_down(charge_kg), reply)
         if case.imperial:
@@ -158,19 +159,19 @@ def _design_answer(distance_m: float, charge_kg: float, reply: Prediction) -> De
     return cast(DesignAnswer, {"charge_kg": charge_kg, "distance_m": distance_m, **reply})
 
 
-def _bound(lineup: Lineup, predictor: Predictor, asking: Asking) -> Bound:
-    upper = partial(predictor.upper, asking)
-    if predictor is lineup.fallback:
+def _bound(serving: ServingModels, predictor: Predictor, selector: ModelSelector) -> UpperBound:
+    upper = partial(predictor.upper, selector)
+    if predictor is serving.fallback:
         return upper
-    law = partial(lineup.fallback.upper, asking)
+    law = partial(serving.fallback.upper, selector)
     return inversion.tied_to_law(upper, law, predictor.ranges["charge_kg"][1])
 
 
 def _predictions_at(
-    lineup: Lineup, predictor: Predictor, asking: Asking, cases: Sequence[Case]
+    serving: ServingModels, predictor: Predictor, selector: ModelSelector, cases: Sequence[Case]
 ) -> list[Prediction]:
-    replies = answer(predictor, asking, cases)
-    tied: Floats = _bound(lineup, predictor, asking)(predictor.inputs(cases))
+    replies = answer(predictor, selector, cases)
+    tied: Floats = _bound(serving, predictor, selector)(predictor.inputs(cases))
     for reply, upper_mm_s in zip(replies, tied.tolist(), strict=True):
         if upper_mm_s > 1.001 * reply["upper_mm_s"]:
             reply["warnings"].append(_CAPPED)

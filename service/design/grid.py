@@ -8,21 +8,21 @@ from contourpy import contour_generator
 from service.core.arrays import Floats
 from service.core.blasting import inversion
 from service.core.blasting.units import M_PER_FT, MM_PER_IN
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.design.blast_schemas import Contour, Contours, Grid, GridRequest, Level, Lines
 from service.design.charges import answered
 from service.design.pattern import Pattern, coordinates, pattern_of
 from service.predictions.cases import Case, each, make_case, metric_list
-from service.predictions.lineup import Lineup
-from service.predictions.operations import answer, share_out
+from service.predictions.operations import answer, select_predictor
 from service.predictions.predictor import Predictor
+from service.predictions.serving_models import ServingModels
 
 MOST_PAIRS = 100_000_000
 _USUAL_LEVELS_MM_S = [2.0, 5.0, 10.0, 25.0]
 _LEAST_SIDE_M, _MOST_SIDE_M = 1.0, 3e5
 
 
-def grid(lineup: Lineup, request: GridRequest) -> Grid:
+def grid(serving: ServingModels, request: GridRequest) -> Grid:
     pattern = pattern_of(request)
     if len(pattern.holes) * request.rows * request.columns > MOST_PAIRS:
         raise Refusal(
@@ -33,8 +33,8 @@ def grid(lineup: Lineup, request: GridRequest) -> Grid:
     levels = sorted(set(levels or _USUAL_LEVELS_MM_S))
     imperial = pattern.imperial or request.levels_in_s is not None
     heaviest_kg = float(pattern.windows.charge_kg.max())
-    case = make_case(request, lineup.aliases, None, imperial, charge_kg=heaviest_kg)
-    ((predictor, _),) = share_out(lineup, request, [case])
+    case = make_case(request, serving.aliases, None, imperial, charge_kg=heaviest_kg)
+    ((predictor, _),) = select_predictor(serving, request, [case])
 
     low, high = _corners(predictor, request, pattern, case, levels[0])
     x, y = np.linspace(low[0], high[0], request.columns), np.linspace(low[1], high[1], request.rows)

@@ -7,8 +7,8 @@ import numpy as np
 
 from service.core.arrays import Floats, Ints
 from service.core.blasting.delays import Governing, Windows, governing_holes, heaviest_windows
+from service.core.errors import Refusal
 from service.core.readings import Inputs
-from service.core.records import Refusal
 from service.design.blast_schemas import Firing, Hole, Point, Position
 from service.predictions.cases import charge_of, each, metric
 from service.predictions.predictor import Predictor

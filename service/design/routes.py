@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from service.core.blasting.limits import STANDARDS, Standard
 from service.db.paging import Page
-from service.design import assessment, charges, checks, grid, receptors
+from service.design import assessment, charges, grid, receptors
 from service.design.blast_schemas import (
     Assessment,
     AssessRequest,
@@ -19,15 +19,13 @@ from service.design.blast_schemas import (
 from service.design.schemas import (
     ChargeTable,
     ChargeTableRequest,
-    Check,
-    CheckRequest,
     DesignAnswer,
     MaxChargeRequest,
     MinDistanceRequest,
 )
 from service.http.dependencies import CanPredict, CanTrain, Db, Paging
 from service.http.openapi import problems
-from service.predictions.serving import aside, json_response, lineup_for
+from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
 from service.registry.operations import find_site
 from service.registry.routes import SiteName
 
@@ -43,13 +41,17 @@ async def max_charge(body: MaxChargeRequest, request: Request, _: CanPredict) ->
     An answer outside the charges measured has a warning, and above them grows no faster than the
     site's law allows. The site's law answers in place of a model that is not monotone.
     """
-    return json_response(await aside(charges.max_charge, await lineup_for(request, body), body))
+    return json_response(
+        await run_in_pool(charges.max_charge, await serving_models_for(request, body), body)
+    )
 
 
 @router.post("/min-distance", response_model=DesignAnswer)
 async def min_distance(body: MinDistanceRequest, request: Request, _: CanPredict) -> Response:
     """The distance beyond which a charge's upper bound is at or under the limit, rounded up."""
-    return json_response(await aside(charges.min_distance, await lineup_for(request, body), body))
+    return json_response(
+        await run_in_pool(charges.min_distance, await serving_models_for(request, body), body)
+    )
 
 
 @router.post(
@@ -64,40 +66,33 @@ async def charge_table(
     form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
 ) -> Response:
     """POST /max-charge for up to 500 distances by 20 limits, as JSON or CSV."""
-    table = await aside(charges.charge_table, await lineup_for(request, body), body)
+    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
     if form == "csv":
-        return Response(await aside(charges.as_csv, table), media_type="text/csv")
-    return await aside(json_response, table)
+        return Response(await run_in_pool(charges.as_csv, table), media_type="text/csv")
+    return await run_in_pool(json_response, table)
 
 
 @router.post("/assess", response_model=Assessment)
 async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db: Db) -> Response:
     """What a whole blast is expected to give at each receptor, and which of them governs."""
-    lineup = await lineup_for(request, body)
+    serving = await serving_models_for(request, body)
     places = body.receptors or []
-    if lineup.site and not places:
-        places = await run_in_threadpool(receptors.all_receptors, db, lineup.site)
-    return await aside(lambda: json_response(assessment.assess(lineup, body, places)))
+    if serving.site and not places:
+        places = await run_in_threadpool(receptors.all_receptors, db, serving.site)
+    return await run_in_pool(lambda: json_response(assessment.assess(serving, body, places)))
 
 
 @router.post("/grid", response_model=Grid)
 async def map_blast(body: GridRequest, request: Request, _: CanPredict) -> Response:
     """A grid of PPV around a blast, with contours as GeoJSON in the caller's coordinates."""
-    lineup = await lineup_for(request, body)
-    return await aside(lambda: json_response(grid.grid(lineup, body)))
+    serving = await serving_models_for(request, body)
+    return await run_in_pool(lambda: json_response(grid.grid(serving, body)))
 
 
 @router.get("/limits")
 async def list_limits(_: CanPredict) -> Page[Standard]:
     """The published limits that `standard` may name. Check them against your permit."""
     return Page(items=list(STANDARDS.values()), next_cursor=None)
-
-
-@router.post("/models/{model_id}/check")
-def check_model(model_id: str, body: CheckRequest, caller: CanTrain, db: Db) -> Check:
-    """Score a model on later blasts, and say whether it has drifted. Nothing is stored."""
-    with db.read() as session:
-        return checks.check_model(session, caller, model_id, body)
 
 
 @router.get("/sites/{site}/receptors")

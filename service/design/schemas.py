@@ -1,26 +1,21 @@
-"""The inverse questions and their answers, and the check of a model against later blasts."""
+"""The inverse questions and their answers."""
 
 from typing import Annotated, NotRequired
 
 from pydantic import Field, with_config
 
-from service.core.evaluation.drift import Drift
-from service.core.evaluation.metrics import Metrics
-from service.core.models.forecast import DEFAULT_CONFIDENCE
-from service.core.records import Notice, Record, Request
+from service.core.base import Notice, Record
 from service.db.datasets import PpvKind
 from service.predictions.schemas import (
-    Asking,
     AtDistance,
     Conditions,
-    Confidence,
     Distance,
+    ImperialField,
     Limit,
-    Name,
+    ModelSelector,
     OfCharge,
     Prediction,
     Source,
-    Twin,
     Velocity,
     example,
 )
@@ -29,13 +24,13 @@ Distances = Annotated[list[Distance], Field(min_length=1, max_length=500, fail_f
 Velocities = Annotated[list[Velocity], Field(min_length=1, max_length=20)]
 
 
-class MaxChargeRequest(Limit, Conditions, AtDistance, Asking):
+class MaxChargeRequest(Limit, Conditions, AtDistance, ModelSelector):
     """How much may be fired per delay at this distance? One limit is required."""
 
     model_config = example(site="demo", distance_m=300, limit_mm_s=10)
 
 
-class MinDistanceRequest(Limit, Conditions, OfCharge, Asking):
+class MinDistanceRequest(Limit, Conditions, OfCharge, ModelSelector):
     """How far away must this charge per delay be? One limit is required."""
 
     model_config = example(
@@ -57,7 +52,7 @@ class DesignAnswer(Prediction):
     unmonitored_charge_lb: NotRequired[float]
 
 
-class ChargeTableRequest(Conditions, Asking):
+class ChargeTableRequest(Conditions, ModelSelector):
     """The maximum charge for each distance and each limit."""
 
     model_config = example(site="demo", distances_m=[200, 400, 800], limits_mm_s=[5, 10, 25])
@@ -91,10 +86,10 @@ class ChargeRow(Record):
     limit_mm_s: float
     charge_kg: float
     """The most per delay, rounded down to five significant figures; 0 if none will do."""
-    distance_ft: Twin = None
+    distance_ft: ImperialField = None
     """With the other imperial twins, if the request used an imperial unit."""
-    limit_in_s: Twin = None
-    charge_lb: Twin = None
+    limit_in_s: ImperialField = None
+    charge_lb: ImperialField = None
     flags: list[str]
     """The codes of the table's warnings that apply to this row."""
 
@@ -102,21 +97,3 @@ class ChargeRow(Record):
 class ChargeTable(Answered):
     rows: list[ChargeRow]
     """For each distance in turn, one row for each limit."""
-
-
-class CheckRequest(Request):
-    dataset_id: Name
-    """The later blasts. If it also holds the model's own readings, those are left out."""
-    confidence: Confidence = DEFAULT_CONFIDENCE
-    """The level of the bound to check."""
-
-
-class Check(Drift):
-    """A model version scored on a dataset."""
-
-    model_id: str
-    dataset_id: str
-    confidence: float
-    metrics: Metrics
-    """On the uncensored readings."""
-    warnings: list[Notice]

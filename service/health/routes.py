@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
-from service.core.records import Record
+from service.core.base import Record
 from service.errors import Forbidden
 from service.health.operations import QueueCollector, count_workers
 from service.http.dependencies import CanAdmin, Db

@@ -12,7 +12,8 @@ from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
 from service import errors
-from service.core.records import Record, Refusal
+from service.core.base import Record
+from service.core.errors import Refusal
 from service.db.database import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"

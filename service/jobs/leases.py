@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import Session, aliased
 
-from service.core.records import Notice
+from service.core.base import Notice
 from service.db.base import utc_now
 from service.db.database import Database
 from service.db.jobs import UNFINISHED, JobRow

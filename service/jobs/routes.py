@@ -1,63 +1,21 @@
-"""Submit, follow and cancel jobs."""
+"""Follow and cancel jobs."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from service.comparisons.examples import PAPER_PROTOCOLS
 from service.db.database import Database
 from service.db.jobs import UNFINISHED, Kind, Status
 from service.db.paging import Page
-from service.http.dependencies import CanPredict, CanTrain, Db, Paging
+from service.http.dependencies import CanTrain, Db, Paging
 from service.http.openapi import problems
 from service.jobs import operations
-from service.jobs.catalogue import Catalogue, catalogue
-from service.jobs.examples import TRAINING_EXAMPLES
 from service.jobs.schemas import Job
-from service.jobs.submission import JobRequest, submit
 from service.keys.access import Caller
 from service.registry import changes
 
 router = APIRouter(tags=["Jobs"])
-
-
-@router.post(
-    "/jobs",
-    status_code=202,
-    responses=problems(
-        {409: "The idempotency key was used for another request.", 429: "The queue is full."}
-    ),
-)
-def create_job(
-    body: Annotated[JobRequest, Body(openapi_examples=TRAINING_EXAMPLES | PAPER_PROTOCOLS)],
-    request: Request,
-    response: Response,
-    caller: CanTrain,
-    database: Db,
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key",
-            min_length=1,
-            max_length=255,
-            description="Repeating a request with the same key returns the job that it first made.",
-        ),
-    ] = None,
-) -> Job:
-    """Train a model, or with `"kind": "compare"` compare many. Only `dataset_id` is required.
-
-    A job that would pass the limits on memory or work is refused here, with the setting to lower.
-    The same request and seed give the same model. A comparison's result is at
-    `GET /jobs/{job_id}/leaderboard`.
-    """
-    state = request.app.state
-    room = state.settings.max_queued_jobs
-    job_id = submit(database, caller, body, max_queued=room, idempotency_key=idempotency_key)
-    job = _read(database, caller, job_id)
-    state.broker.wake_worker(job_id)
-    response.headers["Location"] = f"/jobs/{job_id}"
-    return job
 
 
 @router.get("/jobs")
@@ -91,10 +49,10 @@ async def get_job(
     ] = 0,
 ) -> Job:
     """A job's state and progress, and its model or error once it has ended."""
-    job = await run_in_threadpool(_read, database, caller, job_id)
+    job = await run_in_threadpool(read_job, database, caller, job_id)
     if wait and job.status in UNFINISHED:
         await request.app.state.waiters.until_ended(job_id, wait)
-        job = await run_in_threadpool(_read, database, caller, job_id)
+        job = await run_in_threadpool(read_job, database, caller, job_id)
     return job
 
 
@@ -105,13 +63,7 @@ def cancel_job(job_id: str, caller: CanTrain, database: Db) -> Job:
         return operations.describe_job(session, operations.cancel(session, caller, job_id))
 
 
-@router.get("/algorithms")
-def list_algorithms(caller: CanPredict) -> Catalogue:
-    """Every algorithm that a job can name, with its options and their defaults."""
-    return catalogue()
-
-
-def _read(database: Database, caller: Caller, job_id: str) -> Job:
+def read_job(database: Database, caller: Caller, job_id: str) -> Job:
     with database.read() as session:
         job = operations.describe_job(session, operations.find_job(session, caller, job_id))
     if job.status == "succeeded":

@@ -1,58 +1,10 @@
-"""What callers send to and get from the job routes."""
+"""A job as the API shows it."""
 
-import operator
 from datetime import datetime
-from functools import reduce
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import BeforeValidator, Field, JsonValue
-
-from service.core.algorithms import ALGORITHMS
-from service.core.records import Notice, Record
-from service.core.spec import TrainingSpec, Validation
+from service.core.base import Notice, Record
 from service.db.jobs import Kind, Status
-from service.registry.operations import Policy
-
-Name = Annotated[str, Field(min_length=1, max_length=200)]
-
-_ANY_OPTIONS = reduce(operator.or_, (algorithm.options for algorithm in ALGORITHMS.values()))
-# OpenAPI shows each algorithm's own declaration. Checking waits until the algorithm is known.
-_Options = Annotated[
-    dict[str, JsonValue], BeforeValidator(lambda given: given, json_schema_input_type=_ANY_OPTIONS)
-]
-
-
-class JobValidation(Validation):
-    """How a model is tested on blasts that it has not seen."""
-
-    dataset_id: Name | None = None
-    """An independent dataset to score the finished model on. It takes no part in training."""
-
-
-class TrainingRequest(TrainingSpec):
-    """Train one model."""
-
-    kind: Literal["train"] = "train"
-    dataset_id: Name
-    """The dataset to train on. The model belongs to its site."""
-    algorithm: str = Field("auto", json_schema_extra={"enum": list(ALGORITHMS)})
-    """`GET /algorithms` describes each."""
-    options: _Options = Field(default_factory=dict)
-    """Settings of the algorithm. Those left out take the recipe's defaults, which
-    `GET /algorithms` lists; the defaults shown here are those of the `paper` recipe."""
-    features: Annotated[list[Name], Field(max_length=1000)] | None = None
-    """Inputs besides distance and charge, by our names or the file's headers. By default, the
-    columns recognised as design or rock inputs."""
-    validation: JobValidation = JobValidation()
-    choose: Policy = "if_none"
-    """Whether the site then serves the model. One that validates worse than the site's USBM law,
-    or follows the `paper` recipe, is served only by `PUT /sites/{site}/model`."""
-
-    def spec(self) -> TrainingSpec:
-        """The part that concerns the numbers."""
-        wanted: dict[str, Any] = dict.fromkeys(TrainingSpec.model_fields, True)
-        wanted["validation"] = set(Validation.model_fields)
-        return TrainingSpec.model_validate(self.model_dump(include=wanted))
 
 
 class Job(Record):

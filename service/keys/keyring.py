@@ -6,7 +6,7 @@ import logging
 from service.db.database import Database
 from service.keys.access import Caller
 from service.keys.operations import digest, list_keys
-from service.rounds import Rounds
+from service.refresh_loop import RefreshLoop
 
 REFRESH_S = 1.0
 _LEAST_GAP_S = 0.05
@@ -18,7 +18,7 @@ class Keyring:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._callers: dict[str, Caller] = {}
-        self._rounds = Rounds()
+        self._loop = RefreshLoop()
         self.in_use = True
         """Whether a key was ever made. Revoking the last one must not open the service."""
 
@@ -33,7 +33,7 @@ class Keyring:
         self.in_use = bool(rows)
 
     async def keep_fresh(self) -> None:
-        await self._rounds.repeat(self._refresh, REFRESH_S, _LEAST_GAP_S)
+        await self._loop.repeat(self._refresh, REFRESH_S, _LEAST_GAP_S)
 
     async def _refresh(self) -> None:
         """While the database is down, the keys stay as they were last read."""
@@ -47,5 +47,5 @@ class Keyring:
         if hashed not in self._callers:
             # It may have been made a moment ago. All who wait share one read, so a flood of
             # wrong keys does not become a flood of queries.
-            await self._rounds.next(REFRESH_S)
+            await self._loop.next(REFRESH_S)
         return self._callers.get(hashed)

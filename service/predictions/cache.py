@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.db.database import OUTAGES, Database
 from service.db.registry import ModelRow, SiteRow
 from service.errors import NotFound, Unavailable
 from service.keys.access import Caller
-from service.predictions.lineup import NO_SITE, Lineup, load_pinned, load_site
-from service.predictions.schemas import Asking
+from service.predictions.schemas import ModelSelector
+from service.predictions.serving_models import NO_SITE, ServingModels, load_pinned, load_site
+from service.refresh_loop import RefreshLoop
 from service.registry import changes
-from service.rounds import Rounds
 
 REFRESH_S = 0.5
 MOST_BYTES = 128 * 2**20
@@ -40,33 +40,33 @@ class ModelCache:
     def __init__(self, database: Database, most_bytes: int = MOST_BYTES) -> None:
         self._database = database
         self._most_bytes = most_bytes
-        self._held: OrderedDict[Key, Lineup] = OrderedDict()
-        self._loading: dict[Key, asyncio.Task[Lineup]] = {}
+        self._held: OrderedDict[Key, ServingModels] = OrderedDict()
+        self._loading: dict[Key, asyncio.Task[ServingModels]] = {}
         self._seen = changes.latest
-        self._rounds = Rounds()
+        self._loop = RefreshLoop()
 
-    async def lineup(self, caller: Caller, asking: Asking) -> Lineup:
-        site, model_id = asking.site, asking.model_id
+    async def serving(self, caller: Caller, selector: ModelSelector) -> ServingModels:
+        site, model_id = selector.site, selector.model_id
         if site is not None:
             caller.require_site(site)
         elif model_id is None:
             return NO_SITE
         key = Key(None if model_id else site, model_id)
-        lineup = await self._load(key) if key not in self._held else None
+        serving = await self._load(key) if key not in self._held else None
         if self._seen is not changes.latest:
             await self._catch_up()
         if key in self._held:
             self._held.move_to_end(key)
-            lineup = self._held[key]
-        lineup = lineup or await self._load(key)
-        if model_id and not caller.sees(lineup.site or ""):
+            serving = self._held[key]
+        serving = serving or await self._load(key)
+        if model_id and not caller.sees(serving.site or ""):
             raise NotFound("model", model_id)
-        if site and site != lineup.site:
-            raise Refusal("other_site", f"Model {model_id} belongs to {lineup.site!r}.")
-        return lineup
+        if site and site != serving.site:
+            raise Refusal("other_site", f"Model {model_id} belongs to {serving.site!r}.")
+        return serving
 
     async def keep_fresh(self) -> None:
-        await self._rounds.repeat(self._refresh, REFRESH_S)
+        await self._loop.repeat(self._refresh, REFRESH_S)
 
     async def _refresh(self) -> None:
         latest, held = changes.latest, dict(self._held)
@@ -76,64 +76,64 @@ class ModelCache:
             if not isinstance(error, OUTAGES):
                 log.exception("The models in memory could not be refreshed")
             found = {}
-        for key, lineup in found.items():
+        for key, serving in found.items():
             if self._held.get(key) is held[key]:
-                self._hold(key, lineup)
+                self._hold(key, serving)
         self._seen = latest
 
     async def _catch_up(self) -> None:
         latest = changes.latest
-        if not await self._rounds.next(_CATCH_UP_S):
+        if not await self._loop.next(_CATCH_UP_S):
             self._seen = latest  # The database hangs, and later requests should not wait for it.
 
-    async def _load(self, key: Key) -> Lineup:
+    async def _load(self, key: Key) -> ServingModels:
         """All who ask for one key at once share one read."""
         if key not in self._loading:
             self._loading[key] = asyncio.create_task(self._load_alone(key))
         return await asyncio.shield(self._loading[key])
 
-    async def _load_alone(self, key: Key) -> Lineup:
+    async def _load_alone(self, key: Key) -> ServingModels:
         try:
             latest = changes.latest
-            lineup = await asyncio.wait_for(asyncio.to_thread(self._read, key), _LOAD_S)
+            serving = await asyncio.wait_for(asyncio.to_thread(self._read, key), _LOAD_S)
         except (TimeoutError, *OUTAGES):
             raise Unavailable(
                 "database_unavailable", "The model is not loaded and the database is not answering."
             ) from None
         finally:
             del self._loading[key]
-        self._hold(key, lineup)
+        self._hold(key, serving)
         if latest is not changes.latest:
             changes.announce()  # What was read may be from before the change.
-        return lineup
+        return serving
 
-    def _hold(self, key: Key, lineup: Lineup | None) -> None:
-        if lineup is None:
+    def _hold(self, key: Key, serving: ServingModels | None) -> None:
+        if serving is None:
             del self._held[key]
             return
-        self._held[key] = lineup
+        self._held[key] = serving
         size = sum(held.stored_bytes + _BYTES_PER_ENTRY for held in self._held.values())
         while size > self._most_bytes and len(self._held) > 1:
             size -= self._held.popitem(last=False)[1].stored_bytes + _BYTES_PER_ENTRY
 
-    def _read(self, key: Key) -> Lineup:
+    def _read(self, key: Key) -> ServingModels:
         with self._database.read() as session:
             if key.model_id:
                 return load_pinned(session, key.model_id)
             return load_site(session, key.site or "")
 
-    def _read_changes(self, held: Mapping[Key, Lineup]) -> dict[Key, Lineup | None]:
-        """New lineups for the sites that have changed, and None for what no longer exists."""
+    def _read_changes(self, held: Mapping[Key, ServingModels]) -> dict[Key, ServingModels | None]:
+        """New models for the sites that have changed, and None for what no longer exists."""
         sites = sa.select(SiteRow.name, SiteRow.revision)
         sites = sites.where(SiteRow.name.in_([key.site for key in held if key.site]))
         pinned = [key.model_id for key in held if key.model_id]
         with self._database.read() as session:
             revisions = dict(session.execute(sites).all())
             models = set(session.scalars(sa.select(ModelRow.id).where(ModelRow.id.in_(pinned))))
-        found: dict[Key, Lineup | None] = {}
-        for key, lineup in held.items():
+        found: dict[Key, ServingModels | None] = {}
+        for key, serving in held.items():
             if key.site not in revisions and key.model_id not in models:
                 found[key] = None
-            elif key.site and revisions[key.site] != lineup.revision:
+            elif key.site and revisions[key.site] != serving.revision:
                 found[key] = self._read(key)
         return found

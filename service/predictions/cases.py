@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self, TypeVar
 
-from service.core.blasting.limits import ASSUMED_FREQUENCY_HZ, STANDARDS, Curve, Standard
+from service.core.base import Notice
+from service.core.blasting.limits import ASSUMED_FREQUENCY_HZ, STANDARDS, LimitCurve, Standard
 from service.core.blasting.units import KG_PER_LB, M_PER_FT, MM_PER_IN
+from service.core.errors import Refusal
 from service.core.readings import NO_STATION
-from service.core.records import Notice, Refusal
 from service.predictions.schemas import AtDistance, Blast, Conditions, Limit, OfCharge
 
 Aliases = Mapping[str, tuple[str, float]]
@@ -31,7 +32,7 @@ _ASSUMED_FREQUENCY = Notice(
 class Rule:
     """A limit, in whichever way it was given."""
 
-    curve: Curve
+    curve: LimitCurve
     frequency_hz: float | None
     on_vector: bool
     imperial: bool = False
@@ -41,7 +42,7 @@ class Rule:
         return self.curve.at(distance_m, self.frequency_hz)
 
     def fixed_at(self, distance_m: float) -> Self:
-        return replace(self, curve=Curve(points=[(0.0, self.at(distance_m))]))
+        return replace(self, curve=LimitCurve(points=[(0.0, self.at(distance_m))]))
 
     @property
     def notices(self) -> list[Notice]:
@@ -124,7 +125,7 @@ def rule_of(limit: Limit) -> Rule | None:
     points = [(hz, metric("limit", mm_s, in_s, "in_s")) for hz, mm_s, in_s in corners]
     if any(first[0] > second[0] for first, second in pairwise(points)):
         raise Refusal("unordered_curve", "List `limit_curve` from the lowest frequency up.")
-    return Rule(Curve(points=points), limit.frequency_hz, on_vector, corners[0][2] is not None)
+    return Rule(LimitCurve(points=points), limit.frequency_hz, on_vector, corners[0][2] is not None)
 
 
 def required_rule(limit: Limit) -> Rule:

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from service.core.base import Notice
+from service.core.errors import Refusal
 from service.core.models.forecast import DEFAULT_CONFIDENCE
-from service.core.records import Notice, Refusal
 from service.metrics import FALLBACKS
 from service.predictions.cases import Case, blast_case, each, rule_of
-from service.predictions.lineup import Lineup
 from service.predictions.predictor import Predictor
-from service.predictions.schemas import Asking, BatchRequest, Prediction, PredictRequest
+from service.predictions.schemas import BatchRequest, ModelSelector, Prediction, PredictRequest
+from service.predictions.serving_models import ServingModels
 
 _NOT_A_LAW = Notice(
     code="two_sigma_needs_law", message="Only a law has a two-sigma line, and the model is not one."
@@ -30,38 +31,42 @@ _OUT_OF_RANGE = Notice(
 _STAND_INS = {"site_usbm": "The site's USBM law", "generic_usbm": "The generic law"}
 
 
-def predict_one(lineup: Lineup, request: PredictRequest) -> Prediction:
-    return predict(lineup, request, [blast_case(request, lineup.aliases)])[0]
+def predict_one(serving: ServingModels, request: PredictRequest) -> Prediction:
+    return predict(serving, request, [blast_case(request, serving.aliases)])[0]
 
 
-def predict_many(lineup: Lineup, request: BatchRequest) -> list[Prediction]:
+def predict_many(serving: ServingModels, request: BatchRequest) -> list[Prediction]:
     shared = rule_of(request)
-    cases = each("blasts", lambda blast: blast_case(blast, lineup.aliases, shared), request.blasts)
-    return predict(lineup, request, cases)
+    cases = each("blasts", lambda blast: blast_case(blast, serving.aliases, shared), request.blasts)
+    return predict(serving, request, cases)
 
 
-def predict(lineup: Lineup, asking: Asking, cases: Sequence[Case]) -> list[Prediction]:
-    reasons = _objections(lineup, asking, cases, inverting=False)
+def predict(
+    serving: ServingModels, selector: ModelSelector, cases: Sequence[Case]
+) -> list[Prediction]:
+    reasons = _objections(serving, selector, cases, inverting=False)
     replies: dict[int, Prediction] = {}
-    if isinstance(model := lineup.model, Predictor):
+    if isinstance(model := serving.model, Predictor):
         rows = [row for row, reason in enumerate(reasons) if reason is None]
         asked = cases if len(rows) == len(cases) else [cases[row] for row in rows]
-        for row, reply in zip(rows, model.predict(asking, asked) if rows else (), strict=True):
+        for row, reply in zip(rows, model.predict(selector, asked) if rows else (), strict=True):
             replies[row] = reply
             if not _is_usable(reply):
                 reasons[row] = _NON_POSITIVE
             elif model.is_paper and not _is_in_range(model, cases[row], reply):
                 reasons[row] = _OUT_OF_RANGE
     if any(reasons):
-        rows = _fall_back(lineup, asking, cases, reasons)
-        answers = answer(lineup.fallback, asking, [cases[row] for row in rows])
+        rows = _fall_back(serving, selector, cases, reasons)
+        answers = answer(serving.fallback, selector, [cases[row] for row in rows])
         replies.update(zip(rows, answers, strict=True))
     return [replies[row] for row in range(len(cases))]
 
 
-def answer(predictor: Predictor, asking: Asking, cases: Sequence[Case]) -> list[Prediction]:
+def answer(
+    predictor: Predictor, selector: ModelSelector, cases: Sequence[Case]
+) -> list[Prediction]:
     """Predictions from one who has no stand-in."""
-    replies = predictor.predict(asking, cases)
+    replies = predictor.predict(selector, cases)
     if not all(map(_is_usable, replies)):
         raise Refusal(
             "no_answer",
@@ -70,42 +75,42 @@ def answer(predictor: Predictor, asking: Asking, cases: Sequence[Case]) -> list[
     return replies
 
 
-def share_out(
-    lineup: Lineup, asking: Asking, cases: Sequence[Case]
+def select_predictor(
+    serving: ServingModels, selector: ModelSelector, cases: Sequence[Case]
 ) -> Iterator[tuple[Predictor, list[int]]]:
     """Who is to answer which cases of a design question. Only a monotone bound may."""
-    reasons = _objections(lineup, asking, cases, inverting=True)
-    if isinstance(lineup.model, Predictor) and None in reasons:
-        yield lineup.model, [row for row, reason in enumerate(reasons) if reason is None]
+    reasons = _objections(serving, selector, cases, inverting=True)
+    if isinstance(serving.model, Predictor) and None in reasons:
+        yield serving.model, [row for row, reason in enumerate(reasons) if reason is None]
     if any(reasons):
-        rows = _fall_back(lineup, asking, cases, reasons)
-        if not is_monotone(lineup.fallback, asking):
+        rows = _fall_back(serving, selector, cases, reasons)
+        if not is_monotone(serving.fallback, selector):
             raise Refusal(
                 _NOT_MONOTONE.code,
                 "The site's readings are too few for a design answer at this `confidence`: their "
                 "bound does not rise steadily with charge. Lower it, or add readings.",
             )
-        yield lineup.fallback, rows
+        yield serving.fallback, rows
 
 
-def is_monotone(predictor: Predictor, asking: Asking) -> bool:
+def is_monotone(predictor: Predictor, selector: ModelSelector) -> bool:
     # The two-sigma line runs parallel to the median.
-    confidence = 0.5 if asking.bound == "two_sigma" else asking.confidence
+    confidence = 0.5 if selector.bound == "two_sigma" else selector.confidence
     return predictor.model is None or predictor.model.is_monotone(confidence)
 
 
 def _objections(
-    lineup: Lineup, asking: Asking, cases: Sequence[Case], *, inverting: bool
+    serving: ServingModels, selector: ModelSelector, cases: Sequence[Case], *, inverting: bool
 ) -> list[Notice | None]:
     """For each case, why the model cannot be asked."""
-    if asking.bound == "two_sigma" and asking.confidence != DEFAULT_CONFIDENCE:
+    if selector.bound == "two_sigma" and selector.confidence != DEFAULT_CONFIDENCE:
         raise Refusal("conflicting_fields", "The `two_sigma` bound takes no `confidence`.")
-    model = lineup.model
+    model = serving.model
     if isinstance(model, Notice):
         return [model] * len(cases)
-    if asking.bound == "two_sigma" and not model.is_law:
+    if selector.bound == "two_sigma" and not model.is_law:
         return [_NOT_A_LAW] * len(cases)
-    if inverting and not is_monotone(model, asking):
+    if inverting and not is_monotone(model, selector):
         return [_NOT_MONOTONE] * len(cases)
     needed = model.features
     return [
@@ -115,18 +120,23 @@ def _objections(
 
 
 def _fall_back(
-    lineup: Lineup, asking: Asking, cases: Sequence[Case], reasons: Sequence[Notice | None]
+    serving: ServingModels,
+    selector: ModelSelector,
+    cases: Sequence[Case],
+    reasons: Sequence[Notice | None],
 ) -> list[int]:
     """Note on each case that has a reason why the fallback answers it, and give their rows."""
     found = {row: reason for row, reason in enumerate(reasons) if reason}
-    if not asking.fallback:
+    if not selector.fallback:
         row, reason = next(iter(found.items()))
-        place = f"blasts.{row}: " if isinstance(asking, BatchRequest) else ""
+        place = f"blasts.{row}: " if isinstance(selector, BatchRequest) else ""
         raise Refusal(reason.code, f"{place}{reason.message} `fallback` is false.")
-    if asking.bound == "two_sigma" and lineup.fallback.model is None:
+    if selector.bound == "two_sigma" and serving.fallback.model is None:
         raise Refusal(_NOT_A_LAW.code, "A two-sigma line needs a law fitted to a site's readings.")
     for row, reason in found.items():
-        cases[row].notices.insert(0, _stood_in(reason.code, reason.message, lineup.fallback.source))
+        cases[row].notices.insert(
+            0, _stood_in(reason.code, reason.message, serving.fallback.source)
+        )
     for code, count in Counter(reason.code for reason in found.values()).items():
         FALLBACKS.labels(code).inc(count)
     return list(found)

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from service.core.arrays import Floats
+from service.core.base import Notice
 from service.core.blasting import generic
 from service.core.blasting.units import KG_PER_LB, MM_PER_IN
 from service.core.models.fitted import FittedModel
 from service.core.models.forecast import Forecast
 from service.core.readings import Inputs
-from service.core.records import Notice
 from service.db.datasets import PpvKind
 from service.predictions.cases import Case
-from service.predictions.schemas import Asking, Prediction, Source
+from service.predictions.schemas import ModelSelector, Prediction, Source
 
 _TWO_SIGMA = "median plus two standard deviations of ln PPV"
 _VECTOR_LIMIT = Notice(
@@ -60,27 +60,29 @@ class Predictor:
             {name: np.array([case.features[name] for case in cases]) for name in self.features},
         )
 
-    def levels(self, asking: Asking, inputs: Inputs) -> tuple[Floats, Floats, Forecast | None]:
+    def levels(
+        self, selector: ModelSelector, inputs: Inputs
+    ) -> tuple[Floats, Floats, Forecast | None]:
         """The median and the upper bound. Predictions and design answers all come from here."""
         if self.model is None:
             median = generic.median(inputs)
             return median, generic.UPPER_FACTOR * median, None
         forecast = self.model.forecast(inputs)
-        if asking.bound == "two_sigma":
+        if selector.bound == "two_sigma":
             return forecast.median, forecast.two_sigma(), forecast
-        return forecast.median, forecast.upper(asking.confidence), forecast
+        return forecast.median, forecast.upper(selector.confidence), forecast
 
-    def upper(self, asking: Asking, inputs: Inputs) -> Floats:
-        return self.levels(asking, inputs)[1]
+    def upper(self, selector: ModelSelector, inputs: Inputs) -> Floats:
+        return self.levels(selector, inputs)[1]
 
-    def predict(self, asking: Asking, cases: Sequence[Case]) -> list[Prediction]:
-        median, upper, forecast = self.levels(asking, self.inputs(cases))
+    def predict(self, selector: ModelSelector, cases: Sequence[Case]) -> list[Prediction]:
+        median, upper, forecast = self.levels(selector, self.inputs(cases))
         if forecast is None:
             confidence, method = None, generic.METHOD
-        elif asking.bound == "two_sigma":
+        elif selector.bound == "two_sigma":
             confidence, method = None, _TWO_SIGMA
         else:
-            confidence, method = asking.confidence, forecast.method
+            confidence, method = selector.confidence, forecast.method
         replies: list[Prediction] = [
             {
                 "ppv_mm_s": ppv_mm_s,

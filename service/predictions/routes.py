@@ -8,9 +8,9 @@ from fastapi import APIRouter, FastAPI, Request, Response
 
 from service.http.dependencies import documented_scope
 from service.predictions.cache import ModelCache
+from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
 from service.predictions.operations import predict_many, predict_one
 from service.predictions.schemas import BatchRequest, Prediction, Predictions, PredictRequest
-from service.predictions.serving import aside, json_response, lineup_for
 
 
 @asynccontextmanager
@@ -31,7 +31,7 @@ async def predict(body: PredictRequest, request: Request) -> Response:
     The site's chosen model answers. If it cannot, the site's USBM law does, and a warning says why.
     With no site, the generic constants of AS 2187.2 answer. An unknown site is a 404.
     """
-    return json_response(predict_one(await lineup_for(request, body), body))
+    return json_response(predict_one(await serving_models_for(request, body), body))
 
 
 @router.post(
@@ -39,5 +39,5 @@ async def predict(body: PredictRequest, request: Request) -> Response:
 )
 async def predict_batch(body: BatchRequest, request: Request) -> Response:
     """Up to 50,000 predictions at once. Each is what POST /predict gives for that blast."""
-    lineup = await lineup_for(request, body)
-    return await aside(lambda: json_response({"predictions": predict_many(lineup, body)}))
+    serving = await serving_models_for(request, body)
+    return await run_in_pool(lambda: json_response({"predictions": predict_many(serving, body)}))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
 
+from service.core.base import Notice, Record, Request
 from service.core.blasting.limits import STANDARDS
 from service.core.models.forecast import DEFAULT_CONFIDENCE, MAX_CONFIDENCE
-from service.core.records import Notice, Record, Request
 from service.db.datasets import PpvKind
 
 MOST_BLASTS = 50_000
@@ -27,7 +27,7 @@ Station = Annotated[str, Field(max_length=200)]
 Features = Annotated[dict[Name, Annotated[float, Field(ge=-1e12, le=1e12)]], Field(max_length=500)]
 
 LEFT_OUT_IF_NONE = Field(exclude_if=partial(is_, None))
-Twin = Annotated[float | None, LEFT_OUT_IF_NONE]
+ImperialField = Annotated[float | None, LEFT_OUT_IF_NONE]
 """A quantity that only some answers have, such as the imperial twin of a metric one."""
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def example(**body: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})
 
 
-class Asking(Request):
+class ModelSelector(Request):
     """Whose answer is wanted, and which upper bound."""
 
     site: Name | None = None
@@ -111,13 +111,13 @@ class Blast(Limit, Conditions, OfCharge, AtDistance):
     """A planned blast at one station. With a limit, the reply has the chance of exceeding it."""
 
 
-class PredictRequest(Blast, Asking):
+class PredictRequest(Blast, ModelSelector):
     """A planned blast at one station. With a limit, the reply has the chance of exceeding it."""
 
     model_config = example(site="demo", distance_m=300, charge_kg=120, limit_mm_s=10)
 
 
-class BatchRequest(Limit, Asking):
+class BatchRequest(Limit, ModelSelector):
     """Many blasts for one site or model. A limit here holds for each blast that has none."""
 
     model_config = example(

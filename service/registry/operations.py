@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from service.core.account import Trained
+from service.core.base import Notice
+from service.core.errors import Refusal
 from service.core.models.fitted import FittedModel
-from service.core.records import Notice, Refusal
-from service.core.report import HeldOut
+from service.core.training.report import HeldOut
+from service.core.training.report_builder import Trained
 from service.db.base import utc_now
 from service.db.registry import Action, ModelRow, ServingRow, SiteRow
 from service.errors import Conflict, NotFound

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from service.core.records import Notice, Record, Request
-from service.core.report import TrainingReport
+from service.core.base import Notice, Record, Request
+from service.core.training.report import TrainingReport
 from service.db.datasets import PpvKind
 from service.db.registry import Action
 

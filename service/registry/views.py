@@ -5,8 +5,8 @@ from functools import partial
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from service.core.base import Notice
 from service.core.models.forecast import DEFAULT_CONFIDENCE
-from service.core.records import Notice
 from service.db.datasets import DatasetRow
 from service.db.paging import Page, PageRequest, paginate
 from service.db.registry import ModelRow, ServingRow, SiteRow

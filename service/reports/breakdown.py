@@ -8,7 +8,7 @@ import numpy as np
 from service.core.arrays import Mask
 from service.core.models.fitted import FittedModel
 from service.core.readings import EXACT, NO_STATION, Readings
-from service.core.report import HeldOut
+from service.core.training.report import HeldOut
 from service.reports.plots import scaled_distance
 
 _BAND_EDGES = np.outer(10.0 ** np.arange(-9, 10), [1, 2, 5]).ravel()

@@ -1,8 +1,6 @@
 """Gather what a comparison's report shows."""
 
-from service.comparisons.operations import read_leaderboard
-from service.comparisons.schemas import ComparisonRequest
-from service.core.evaluation.ranking import BASELINE
+from service.core.comparison.ranking import BASELINE
 from service.datasets.views import describe
 from service.db.database import Database
 from service.db.datasets import DatasetRow
@@ -10,6 +8,8 @@ from service.jobs.operations import find_job
 from service.keys.access import Caller
 from service.reports import plots
 from service.reports.rendering import render
+from service.training.comparison_schemas import ComparisonRequest
+from service.training.leaderboard import read_leaderboard
 
 _ERROR_TITLES = {"rmse_ln": "Error of ln PPV", "rmse_mm_s": "RMSE, mm/s"}
 

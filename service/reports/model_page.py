@@ -3,10 +3,11 @@
 import numpy as np
 import sqlalchemy as sa
 
+from service.core.base import Notice
+from service.core.errors import Refusal
 from service.core.models.fitted import FittedModel
 from service.core.readings import NO_STATION, Inputs, Readings
-from service.core.records import Notice, Refusal
-from service.core.report import HeldOut
+from service.core.training.report import HeldOut
 from service.datasets.storage import load_readings
 from service.datasets.views import describe
 from service.db.database import Database
@@ -14,7 +15,7 @@ from service.db.datasets import DatasetRow, RecordRow
 from service.design.charges import charge_table, distinct
 from service.design.schemas import ChargeTable, ChargeTableRequest
 from service.keys.access import Caller
-from service.predictions.lineup import Lineup, load_pinned
+from service.predictions.serving_models import ServingModels, load_pinned
 from service.registry.operations import find_model, load_fitted, load_held_out
 from service.registry.schemas import Model
 from service.registry.views import describe_model
@@ -35,15 +36,15 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         dataset = describe(session.get_one(DatasetRow, row.dataset_id))
         readings = load_readings(session, row.dataset_id)
         held_out = load_held_out(session, model_id)
-        lineup = load_pinned(session, model_id)
+        serving = load_pinned(session, model_id)
         rejections = session.execute(_commonest_rejections(row.dataset_id)).all()
     typical = {name: float(np.nanmedian(readings.inputs.features[name])) for name in model.features}
-    table = _charge_table(lineup, model_id, typical, options)
+    table = _charge_table(serving, model_id, typical, options)
     cautions = distinct([*model.objections, *model.warnings])
     said = {notice.code for notice in cautions}
     exceedances = breakdown.when_held_out(readings, held_out)
     is_site_law = model.law == model.site_law
-    law = None if is_site_law else lineup.fallback.model
+    law = None if is_site_law else serving.fallback.model
     return render(
         "model.html",
         model=model,
@@ -72,7 +73,7 @@ def _commonest_rejections(dataset_id: str) -> sa.Select[str | None, int]:
 
 
 def _charge_table(
-    lineup: Lineup, model_id: str, features: dict[str, float], options: ReportOptions
+    serving: ServingModels, model_id: str, features: dict[str, float], options: ReportOptions
 ) -> ChargeTable | Refusal:
     """The table that POST /charge-table gives, or why there is none."""
     request = ChargeTableRequest(
@@ -83,7 +84,7 @@ def _charge_table(
         limits_in_s=options.limit_in_s or None,
     )
     try:
-        return charge_table(lineup, request)
+        return charge_table(serving, request)
     except Refusal as refusal:
         return refusal
 

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from service.core.arrays import Floats
-from service.core.evaluation.metrics import Metrics
-from service.core.evaluation.significance import Interval
 from service.core.readings import ABOVE, BELOW, EXACT, Inputs, Readings
-from service.core.report import HeldOut, Importance
+from service.core.stats.metrics import Metrics
+from service.core.stats.significance import Interval
+from service.core.training.report import HeldOut, Importance
 from service.reports.canvas import (
     BLUE,
     GREY,

@@ -6,7 +6,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from service.core.evaluation.leaderboard import Options
+from service.core.comparison.leaderboard import Options
 
 _UNDEFINED = "–"
 

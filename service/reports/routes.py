@@ -7,9 +7,9 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from service.comparisons.routes import NO_LEADERBOARD
 from service.http.dependencies import CanTrain, Db
 from service.reports.schemas import ReportOptions
+from service.training.routes import NO_LEADERBOARD
 
 router = APIRouter(tags=["Reports"], default_response_class=HTMLResponse)
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from service.core.records import Record
+from service.core.base import Record
 from service.predictions.schemas import Velocity
 
 

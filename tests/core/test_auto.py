@@ -8,7 +8,7 @@ import pytest
 from service.core.readings import Inputs
 from service.core.simulation import Ground, quarry_design, simulate_site, total_charge
 from service.core.spec import TrainingSpec
-from service.core.training import train, train_site_law
+from service.core.training.train import train, train_site_law
 
 AUTO = TrainingSpec(options={"members": 1, "iterations": 5, "population": 10})
 NO_STATIONS = Ground(station_scatter=0)

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.core.algorithms import ALGORITHMS
 from service.core.models.fitted import FittedModel
 from service.core.readings import Inputs
 from service.core.simulation import quarry_design, simulate_site
 from service.core.spec import TrainingSpec, Validation
-from service.core.training import train
+from service.core.training.algorithms import ALGORITHMS
+from service.core.training.train import train
 
 QUICK = {"iterations": 8, "population": 12, "budget": 200, "epochs": 40, "hidden": 4, "members": 2}
 EVERY = [

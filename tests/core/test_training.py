@@ -5,12 +5,12 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from service.core.feasibility import check_feasible
+from service.core.errors import Refusal
 from service.core.readings import BELOW, EXACT
-from service.core.records import Refusal
 from service.core.simulation import Ground, quarry_design, simulate_site
 from service.core.spec import TrainingSpec, Validation
-from service.core.training import train, train_site_law
+from service.core.training.feasibility import check_feasible
+from service.core.training.train import train, train_site_law
 
 QUICK = {"members": 2, "iterations": 5, "population": 10}
 AUTO = TrainingSpec(options=QUICK)

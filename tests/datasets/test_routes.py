@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.datasets.demo import store_demo
-from service.datasets.features import input_aliases, resolve_features
 from service.datasets.storage import load_readings
 from service.db.base import Base
 from service.db.datasets import DatasetRow
+from service.registry.features import input_aliases, resolve_features
 from tests.support.logs import HEADER, ROWS, as_csv, as_xlsx
 
 RECORD = {"distance_m": 300, "charge_kg": 120, "ppv_mm_s": 4.1}

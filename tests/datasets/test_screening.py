@@ -3,9 +3,9 @@ import pytest
 
 from service.core.simulation import simulate_site
 from service.datasets import drafts
-from service.datasets.intake.files import read_unguarded
-from service.datasets.intake.schemas import Hints
 from service.datasets.review import review
+from service.ingest.files import read_unguarded
+from service.ingest.schemas import Hints
 from tests.support.logs import as_csv
 
 METRIC = ["distance_m", "charge_kg", "ppv_mm_s"]

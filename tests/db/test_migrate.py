@@ -3,7 +3,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from service.core.records import Refusal
+from service.core.errors import Refusal
 from service.db.base import Base
 from service.db.migrate import migrate
 from tests.support.deployment import Deployment

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from service.core.readings import Inputs, Readings
 from service.core.simulation import Ground, simulate_site, total_charge
 from service.core.spec import TrainingSpec
-from service.core.training import train
+from service.core.training.train import train
 from tests.support.quarry import FEATURES, QUARRY, WEAK, Site, codes
 
 PROPERTY = settings(

@@ -4,7 +4,7 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from service.http.gate import MAX_BODY_BYTES
+from service.http.auth import MAX_BODY_BYTES
 from service.logs import JsonFormatter
 from tests.support.sites import submit, upload
 

@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from service.core.records import Notice
+from service.core.base import Notice
 from service.db.database import OUTAGES, Database
 from service.db.registry import ModelRow
 from service.jobs import leases
-from service.jobs.execution import perform, store_result
+from service.training.handlers import perform, store_result
 from tests.support.servers import eventually
 from tests.support.sites import look, submit, upload
 

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from service.app import create_app
-from service.core.algorithms import ALGORITHMS
+from service.core.training.algorithms import ALGORITHMS
 from tests.support.sites import QUICK, SMALL_NETWORK, look, simulated_records, submit, upload
 
 

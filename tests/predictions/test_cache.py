@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from service.db.registry import ModelRow, SiteRow
 from service.keys.access import Caller
 from service.predictions import cache
-from service.predictions.schemas import Asking
+from service.predictions.schemas import ModelSelector
 from service.registry import changes
 from tests.support.quarry import Site, codes
 
@@ -120,7 +120,7 @@ def test_the_least_recently_used_go_first_and_the_rest_need_no_database(site, da
         models, read = cache.ModelCache(database, most_bytes=80_000), []
         for model_id in model_ids:
             queries.clear()
-            await models.lineup(Caller(), Asking(model_id=model_id))
+            await models.serving(Caller(), ModelSelector(model_id=model_id))
             read.append(bool(queries))
         return read
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from service.core.evaluation.metrics import score
+from service.core.stats.metrics import score
 
 OUR_NAMES = {
     "MAE": "mae_mm_s",

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from service.core.base import Notice
 from service.core.models.fitted import FittedModel
-from service.core.records import Notice
 from service.registry.operations import load_held_out
 from tests.support.quarry import QUARRY, Site, as_records, codes, trained
 

@@ -6,7 +6,7 @@ from functools import cache
 from service.core.readings import ABOVE, BELOW
 from service.core.simulation import Ground, quarry_design, simulate_site
 from service.core.spec import TrainingSpec
-from service.core.training import train
+from service.core.training.train import train
 from service.db.base import new_id
 from service.registry.operations import choose_after_training, store_model
 

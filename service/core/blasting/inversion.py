@@ -14,7 +14,7 @@ import numpy as np
 from service.core.arrays import Floats
 from service.core.readings import Inputs
 
-Bound = Callable[[Inputs], Floats]
+UpperBound = Callable[[Inputs], Floats]
 
 LEAST_CHARGE_KG, MOST_CHARGE_KG = 0.001, 1e6
 LEAST_DISTANCE_M, MOST_DISTANCE_M = 0.01, 1e5
@@ -39,7 +39,7 @@ def round_up(value: float) -> float:
     return float(_UP.create_decimal(repr(float(value))))
 
 
-def max_charge(bound: Bound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
+def max_charge(bound: UpperBound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
     """The largest charge for each row, or NaN where even the least is too much."""
 
     def vary(rows: Inputs, charge_kg: Floats) -> Floats:
@@ -48,7 +48,7 @@ def max_charge(bound: Bound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
     return _last_within(vary, inputs, limit_mm_s, LEAST_CHARGE_KG, MOST_CHARGE_KG)
 
 
-def min_distance(bound: Bound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
+def min_distance(bound: UpperBound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
     """The least distance for each row, or NaN where even the greatest is too near."""
 
     def vary(rows: Inputs, distance_m: Floats) -> Floats:
@@ -57,7 +57,7 @@ def min_distance(bound: Bound, inputs: Inputs, limit_mm_s: Floats) -> Floats:
     return _last_within(vary, inputs, limit_mm_s, MOST_DISTANCE_M, LEAST_DISTANCE_M)
 
 
-def tied_to_law(bound: Bound, law: Bound, largest_kg: float) -> Bound:
+def tied_to_law(bound: UpperBound, law: UpperBound, largest_kg: float) -> UpperBound:
     """The bound, raised where needed so that charges beyond those measured follow the site law.
 
     Up to `largest_kg` it is unchanged. Above, it is at least its own value at `largest_kg` times

@@ -7,14 +7,14 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from service.core.base import Record
 from service.core.blasting.units import KG_PER_LB, M_PER_FT
-from service.core.records import Record
 
 # The service predicts no frequency. Limits rise with it, and blasts seldom come in lower than this.
 ASSUMED_FREQUENCY_HZ = 4.0
 
 
-class Curve(Record):
+class LimitCurve(Record):
     """Straight lines between points, and flat outside them."""
 
     over: Literal["frequency_hz", "distance_m"] = "frequency_hz"
@@ -59,9 +59,9 @@ class Standard(Record):
     second_hand: bool
     """Whether the figures and edition were taken from other publications, not the standard."""
     note: str | None = None
-    limit: Curve
+    limit: LimitCurve
     """The limit in mm/s."""
-    unmonitored_scaled_distance_ft_lb: Curve | None = None
+    unmonitored_scaled_distance_ft_lb: LimitCurve | None = None
     """The least D/√W, in ft and lb, at which a blast may go without a seismograph."""
 
     def unmonitored_charge_kg(self, distance_m: float) -> float | None:

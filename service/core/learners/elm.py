@@ -7,9 +7,9 @@ from pydantic import JsonValue
 
 from service.core.arrays import Floats
 from service.core.learners.functions import Network
-from service.core.learners.learner import Cost, Hidden, Learned, Learner, Problem
+from service.core.learners.learner import Cost, Hidden, Learned, Learner, LearningTask
+from service.core.learners.network.layout import Activation, Layout, Reals, activate
 from service.core.learners.ridge import fit_heights, ridge_cost
-from service.core.network.layout import Activation, Layout, Reals, activate
 from service.core.schedule import Progress
 
 
@@ -22,7 +22,7 @@ class Elm(Learner):
     """The number of hidden neurons."""
     activation: Activation = "sigmoid"
 
-    def learn(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Learned:
+    def learn(self, problem: LearningTask, rng: np.random.Generator, progress: Progress) -> Learned:
         layout = Layout(problem.x.shape[1], self.hidden, self.activation)
         vector = rng.uniform(-1, 1, layout.size)
         weights = layout.unpack(vector)

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from service.core.arrays import Floats, StoredFloats
-from service.core.network.layout import Activation, Layout, Weights
-from service.core.records import Record
+from service.core.base import Record
+from service.core.learners.network.layout import Activation, Layout, Weights
 
 _STEEPEST = {"relu": 1.0, "tanh": 1.0, "sigmoid": 0.25}
 BLOCK_ROWS = 2048

@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import Field, JsonValue
 
 from service.core.arrays import Floats
+from service.core.base import Request
 from service.core.learners.functions import Function
-from service.core.records import Request
 from service.core.schedule import Progress, Schedule
 
 Hidden = Annotated[int, Field(ge=1, le=500)]
@@ -19,7 +19,7 @@ Decay = Annotated[float, Field(ge=0, le=1e6)]
 
 
 @dataclass(frozen=True)
-class Problem:
+class LearningTask:
     x: Floats
     y: Floats
     row_weights: Floats
@@ -53,14 +53,16 @@ class Learner(Request):
     """The penalty on the sum of squared weights, against the summed error of the readings."""
 
     @abstractmethod
-    def learn(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Learned: ...
+    def learn(
+        self, problem: LearningTask, rng: np.random.Generator, progress: Progress
+    ) -> Learned: ...
 
     @abstractmethod
     def cost(self, rows: int, inputs: int) -> Cost: ...
 
 
 def learn_all(
-    learner: Learner, problems: Sequence[Problem], seed: int, schedule: Schedule
+    learner: Learner, problems: Sequence[LearningTask], seed: int, schedule: Schedule
 ) -> list[Learned]:
     """Train every member on every problem, and average each problem's members.
 

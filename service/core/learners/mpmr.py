@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field, JsonValue
 
 from service.core.arrays import Floats
+from service.core.base import Record
 from service.core.learners.functions import Kernels, gaussians
-from service.core.learners.learner import Cost, Decay, Learned, Learner, Problem
+from service.core.learners.learner import Cost, Decay, Learned, Learner, LearningTask
 from service.core.learners.ridge import fit_heights, ridge_cost
-from service.core.records import Record
 from service.core.schedule import Progress
 
 
@@ -40,7 +40,7 @@ class Mpmr(Learner):
     decay: Decay = 1e-3
     """The penalty on the sum of squared kernel heights."""
 
-    def learn(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Learned:
+    def learn(self, problem: LearningTask, rng: np.random.Generator, progress: Progress) -> Learned:
         centres = rng.permutation(np.unique(problem.x, axis=0))[: self.centres]
         heights, bias = fit_heights(
             lambda x: gaussians(x, centres, self.width), problem, self.decay

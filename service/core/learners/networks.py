@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field, JsonValue, create_model
 
 from service.core.learners.functions import Network
-from service.core.learners.learner import Cost, Hidden, Learned, Learner, Problem
-from service.core.network.gradient import backpropagate, polish
-from service.core.network.layout import Activation, Layout
-from service.core.network.loss import ErrorKind, Loss
-from service.core.network.population import population_loss
+from service.core.learners.learner import Cost, Hidden, Learned, Learner, LearningTask
+from service.core.learners.network.gradient import backpropagate, polish
+from service.core.learners.network.layout import Activation, Layout
+from service.core.learners.network.loss import ErrorKind, Loss
+from service.core.learners.network.population import population_loss
 from service.core.optimisers import OPTIMISERS
 from service.core.optimisers.search import Iterations, Optimiser, minimise
 from service.core.schedule import Progress
@@ -42,7 +42,7 @@ class NetworkLearner(Learner):
     def layout(self, inputs: int) -> Layout:
         return Layout(inputs, self.hidden, self.activation)
 
-    def training_loss(self, problem: Problem) -> Loss:
+    def training_loss(self, problem: LearningTask) -> Loss:
         decay = self.decay / problem.row_weights.sum()
         layout = self.layout(problem.x.shape[1])
         return Loss(layout, problem.x, problem.y, self.loss, decay, problem.row_weights)
@@ -61,7 +61,7 @@ class Backpropagation(NetworkLearner):
     goal: float = Field(1e-5, ge=0, le=1)
     """Training stops once the loss is this low."""
 
-    def learn(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Learned:
+    def learn(self, problem: LearningTask, rng: np.random.Generator, progress: Progress) -> Learned:
         loss = self.training_loss(problem)
         start = loss.layout.random_weights(rng)
         found = backpropagate(
@@ -81,7 +81,7 @@ class SearchedNetwork(NetworkLearner, Optimiser):
     polish: bool = False
     """Follow the search with gradient descent (L-BFGS)."""
 
-    def learn(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Learned:
+    def learn(self, problem: LearningTask, rng: np.random.Generator, progress: Progress) -> Learned:
         loss = self.training_loss(problem)
         searched = loss
         if self.polish and len(problem.y) > SEARCH_ROWS:
@@ -107,7 +107,7 @@ class SearchedNetwork(NetworkLearner, Optimiser):
 
 
 class _WideSearchedNetwork(SearchedNetwork):
-    """The SSA study's network. The base class has the BBO study's."""
+    """The SSA validated's network. The base class has the BBO validated's."""
 
     hidden: Hidden = 48
     """The number of hidden neurons."""

@@ -6,12 +6,12 @@ import numpy as np
 
 from service.core.arrays import Floats
 from service.core.learners.functions import BLOCK_ROWS
-from service.core.learners.learner import Cost, Problem
-from service.core.network.layout import Reals
+from service.core.learners.learner import Cost, LearningTask
+from service.core.learners.network.layout import Reals
 
 
 def fit_heights(
-    basis: Callable[[Floats], Reals], problem: Problem, decay: float
+    basis: Callable[[Floats], Reals], problem: LearningTask, decay: float
 ) -> tuple[Floats, float]:
     """The weight of each column of `basis(x)`, and an unpenalised bias."""
     count = basis(problem.x[:1]).shape[1]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Ints, StoredFloats
+from service.core.base import Record
 from service.core.models.laws import Law
 from service.core.readings import Inputs
-from service.core.records import Record
 
 # Every station's ln PPV falls at least this fast with ln D.
 LEAST_FALL = 0.3

@@ -10,9 +10,9 @@ from typing import Literal, Self
 import numpy as np
 
 from service.core.arrays import Floats, StoredFloats
-from service.core.evaluation.metrics import root_mean_square
+from service.core.base import Record
 from service.core.learners.functions import Function
-from service.core.learners.learner import Problem
+from service.core.learners.learner import LearningTask
 from service.core.models.anchor import Anchor
 from service.core.models.forecast import bounded_exp
 from service.core.models.laws import Law
@@ -20,7 +20,7 @@ from service.core.models.scaling import Scale, Scaling
 from service.core.models.site_effects import SiteEffects, fit_site_effects
 from service.core.models.site_law import fit_site_law
 from service.core.readings import Inputs, Readings
-from service.core.records import Record
+from service.core.stats.metrics import root_mean_square
 
 # The most of the anchor's fall with distance that a correction may cancel.
 _CANCELLABLE = 0.9
@@ -64,7 +64,7 @@ class AnchoredSetup:
     """A curve that awaits its correction, and the problem of learning that correction."""
 
     base: AnchoredCurve
-    problem: Problem
+    problem: LearningTask
     gains: Floats
     size: float
 
@@ -83,7 +83,7 @@ class AnchoredSetup:
         gains[0] = 0.0 if law.held else 1.0  # A learner would undo a held slope.
         size = max(root_mean_square(effects.fit.residuals), 1e-6)
         companions = np.bincount(readings.blast)[readings.blast] - 1
-        problem = Problem(
+        problem = LearningTask(
             x=scaling.apply(readings.inputs.columns()) * gains,
             y=effects.fit.residuals / size,
             row_weights=1 / (1 + companions * effects.fit.blast_share),

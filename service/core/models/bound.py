@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from service.core.arrays import Floats, StoredFloats
+from service.core.base import Record
 from service.core.readings import Inputs
-from service.core.records import Record
 
 NORMAL_SCORES = np.linspace(-5, 5, 101)
 

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from service.core.base import Record
 from service.core.models.anchored import AnchoredCurve
 from service.core.models.bound import Bound
 from service.core.models.forecast import Forecast
 from service.core.models.laws import Law
 from service.core.models.paper import PaperCurve
 from service.core.readings import Inputs
-from service.core.records import Record
 from service.core.spec import Recipe
 
 Curve = Annotated[Law | AnchoredCurve | PaperCurve, Field(discriminator="kind")]

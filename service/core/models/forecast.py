@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from service.core.arrays import Floats
-from service.core.records import Refusal
+from service.core.errors import Refusal
 
 DEFAULT_CONFIDENCE = 0.95
 MAX_CONFIDENCE = 0.999

@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.core.arrays import Floats, Ints
-from service.core.models.mixed import MixedFit
+from service.core.stats.mixed import MixedFit
 
 # The |t| at which an input with no linear effect is kept for its curvature.
 _CURVED = 3.5

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from service.core.arrays import Floats, StoredFloats
-from service.core.models.censoring import regress
+from service.core.base import Record
+from service.core.errors import Refusal
 from service.core.models.forecast import Forecast, StudentT, bounded_exp
 from service.core.readings import Inputs, Readings
-from service.core.records import Record, Refusal
+from service.core.stats.censoring import regress
 
 # Every law's ln PPV is a weighted sum of these terms.
 ONE, LN_D, LN_W, D_KM = np.eye(4)

@@ -6,12 +6,12 @@ from typing import Literal, Self
 import numpy as np
 
 from service.core.arrays import Floats
+from service.core.base import Record
 from service.core.learners.functions import Function
-from service.core.learners.learner import Problem
+from service.core.learners.learner import LearningTask
 from service.core.models.scaling import Scale, Scaling
 from service.core.models.site_law import completed_log_ppv, fit_site_law
 from service.core.readings import Inputs, Readings
-from service.core.records import Record
 
 
 class PaperCurve(Record):
@@ -30,7 +30,7 @@ class PaperCurve(Record):
 class PaperSetup:
     scaling: Scaling
     target: Scale
-    problem: Problem
+    problem: LearningTask
 
     @classmethod
     def of(cls, readings: Readings) -> Self:
@@ -39,7 +39,7 @@ class PaperSetup:
         ppv = np.exp(completed_log_ppv(readings, fit_site_law(readings)))
         target = Scale.min_max(ppv)
         y = (ppv - target.centre) / target.spread
-        return cls(scaling, target, Problem(scaling.apply(columns), y, np.ones(len(y))))
+        return cls(scaling, target, LearningTask(scaling.apply(columns), y, np.ones(len(y))))
 
     def curve(self, function: Function) -> PaperCurve:
         return PaperCurve(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from service.core.arrays import Floats, Mask, StoredFloats
-from service.core.records import Record
+from service.core.base import Record
 
 # How far past its measured range an input keeps acting, in widths of that range.
 REACH = 1.0

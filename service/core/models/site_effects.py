@@ -6,12 +6,12 @@ import numpy as np
 
 from service.core.arrays import Floats
 from service.core.models.anchor import Anchor
+from service.core.models.design_matrix import DesignMatrix
 from service.core.models.forecast import DEFAULT_CONFIDENCE, StudentT
 from service.core.models.laws import Law
-from service.core.models.mixed import MixedFit, Term, fit_mixed
 from service.core.models.site_law import TYPICAL_SLOPE
-from service.core.models.survey import Survey
 from service.core.readings import EXACT, Readings
+from service.core.stats.mixed import MixedFit, Term, fit_mixed
 
 LEAST_CHARGE_EXPONENT = 0.2
 # Prior deviations: of the charge exponent around b/2, and of all further inputs' joint effect.
@@ -32,19 +32,19 @@ def fit_site_effects(
     least_charge_exponent: float = LEAST_CHARGE_EXPONENT,
 ) -> SiteEffects:
     """Fit the anchor, beside a linear term (`inputs`) in any standardised further inputs."""
-    survey = Survey.of(readings.inputs, slope_held=bool(law.held))
-    terms = survey.terms(survey.ln_d, survey.row)
+    design = DesignMatrix.of(readings.inputs, slope_held=bool(law.held))
+    terms = design.terms(design.ln_d, design.row)
     if inputs is not None:
         terms["inputs"] = Term(inputs, _INPUTS_DEVIATION / np.sqrt(inputs.shape[1]))
     ln_w = np.log(readings.inputs.charge_kg)
     charge = (ln_w - ln_w.mean())[:, None]
-    y = np.log(readings.ppv_mm_s) + TYPICAL_SLOPE * survey.ln_d
+    y = np.log(readings.ppv_mm_s) + TYPICAL_SLOPE * design.ln_d
 
     def solve(terms: dict[str, Term], exponent: float) -> MixedFit:
         return fit_mixed(terms, y - exponent * charge[:, 0], readings.censoring, readings.blast)
 
     exponent = TYPICAL_SLOPE / 2
-    if survey.slope_held:
+    if design.slope_held:
         fit = solve(terms, exponent)
     else:
         # Square-root scaling ties the charge exponent to half the slope; `charge` loosens the tie.
@@ -56,11 +56,11 @@ def fit_site_effects(
             exponent = least_charge_exponent
             fit = solve(terms, exponent)
 
-    knots, levels, station_variance = _tabulate(survey, fit, readings)
+    knots, levels, station_variance = _tabulate(design, fit, readings)
     anchor = Anchor(
         charge_exponent=exponent,
         distance_exponent=law.distance_exponent,
-        stations=survey.stations,
+        stations=design.stations,
         knots=knots,
         levels=levels + (law.distance_exponent - TYPICAL_SLOPE) * knots - exponent * ln_w.mean(),
         station_variance=station_variance,
@@ -68,32 +68,34 @@ def fit_site_effects(
     return SiteEffects(anchor.falling(), fit)
 
 
-def _tabulate(survey: Survey, fit: MixedFit, readings: Readings) -> tuple[Floats, Floats, float]:
+def _tabulate(
+    design: DesignMatrix, fit: MixedFit, readings: Readings
+) -> tuple[Floats, Floats, float]:
     """Each row's knots, its departure from the typical slope there, and the stations' variance.
 
     Station terms can carry whole bands of distance, so what is left without them would mislead
     about an unknown place. Its curve is fitted apart, and a station follows that curve too once
     it leaves its own readings.
     """
-    fitted = fit.predict(survey.terms(survey.ln_d, survey.row))
+    fitted = fit.predict(design.terms(design.ln_d, design.row))
     pooled = fit
-    if survey.stations:
+    if design.stations:
         exact = np.full(len(readings), EXACT)
-        common = survey.common_terms(survey.ln_d)
+        common = design.common_terms(design.ln_d)
         pooled = fit_mixed(common, fitted + fit.residuals, exact, readings.blast)
 
     def anywhere(ln_d: Floats) -> Floats:
-        return pooled.predict(survey.common_terms(ln_d))
+        return pooled.predict(design.common_terms(ln_d))
 
-    rows = len(survey.homes)
-    knots = np.sort(np.hstack([np.tile(survey.knots, (rows, 1)), survey.spans]))
+    rows = len(design.homes)
+    knots = np.sort(np.hstack([np.tile(design.knots, (rows, 1)), design.spans]))
     ln_d, row = knots.ravel(), np.repeat(np.arange(rows), knots.shape[1])
-    near = np.clip(ln_d, *survey.spans[row].T)
-    levels = anywhere(ln_d) + (row > 0) * (fit.predict(survey.terms(near, row)) - anywhere(near))
+    near = np.clip(ln_d, *design.spans[row].T)
+    levels = anywhere(ln_d) + (row > 0) * (fit.predict(design.terms(near, row)) - anywhere(near))
 
     variance = 0.0
-    if count := len(survey.stations):
-        spread = float(np.mean(np.square(fitted - anywhere(survey.ln_d))))
+    if count := len(design.stations):
+        spread = float(np.mean(np.square(fitted - anywhere(design.ln_d))))
         variance = max(spread, fit.variances["station"]) * _allowance_for_few(count)
     return knots, levels.reshape(knots.shape), variance
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from service.core.arrays import Floats
-from service.core.models.censoring import expect_beyond
+from service.core.errors import Refusal
 from service.core.models.forecast import StudentT
 from service.core.models.laws import Law, fit_law
 from service.core.readings import Readings
-from service.core.records import Refusal
+from service.core.stats.censoring import expect_beyond
 
 TYPICAL_SLOPE = 1.6
 LEAST_SLOPE = 0.5

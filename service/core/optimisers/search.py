@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from service.core.arrays import Floats
-from service.core.records import Refusal, Request
+from service.core.base import Request
+from service.core.errors import Refusal
 
 Points = NDArray[np.float32]
 Objective = Callable[[Points, Floats | None], NDArray[np.floating[Any]]]

@@ -5,9 +5,9 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, stats
 
+from service.core.errors import Refusal
 from service.core.models.laws import fit_law
 from service.core.readings import ABOVE, BELOW
-from service.core.records import Refusal
 from service.core.simulation import Ground, simulate_site
 
 PLAIN = Ground(station_scatter=0, blast_scatter=0, reading_scatter=0.35)

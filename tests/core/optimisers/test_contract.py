@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from service.core.errors import Refusal
 from service.core.optimisers import OPTIMISERS
 from service.core.optimisers.search import minimise
-from service.core.records import Refusal
 
 # Different in every coordinate, as some optimisers are drawn to the origin or to the diagonal.
 LOWER = np.array([-5, -3, -4, -1, -6, 2.0])

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import direct
 
-from service.core.network.layout import Layout
-from service.core.network.loss import Loss
-from service.core.network.population import population_loss
+from service.core.learners.network.layout import Layout
+from service.core.learners.network.loss import Loss
+from service.core.learners.network.population import population_loss
 from service.core.optimisers.direct import Direct, potentially_optimal
 from service.core.optimisers.partition import Partition
 from service.core.optimisers.search import minimise

@@ -1,1 +1,0 @@
-"""Compare algorithms and settings on the same held-out blasts."""

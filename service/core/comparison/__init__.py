@@ -1,0 +1,1 @@
+"""Ranks algorithms by their errors on the same held-out blasts."""

@@ -1,1 +1,0 @@
-"""How well a model does on blasts that it has not seen."""

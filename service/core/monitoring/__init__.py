@@ -1,0 +1,1 @@
+"""Judges a model's forecasts against the readings that came after them."""

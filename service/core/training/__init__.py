@@ -1,0 +1,1 @@
+"""From readings to a validated model and its report."""

@@ -1,0 +1,104 @@
+"""What a caller may say about a file, and what reading it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date as Date
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from service.core.base import Notice, Record, Request
+from service.ingest.limits import MAX_COLUMNS, READING_RANGES
+from service.ingest.units import System
+from service.ingest.vocabulary import Use
+
+Cell = str | float
+Row = Sequence[Cell]
+Skip = Literal["title", "note", "units", "repeated_header", "summary"]
+
+_Name = Annotated[str, Field(max_length=300)]
+_LOWEST_PPV, _HIGHEST_PPV = READING_RANGES["ppv_mm_s"]
+
+
+class Hints(Request):
+    """What the file itself may leave open."""
+
+    units: System | None = None
+    """For columns that give no unit: `metric` is m, kg and mm/s; `imperial` is ft, lb and in/s."""
+    columns: dict[str, _Name | list[_Name] | None] = Field(default={}, max_length=MAX_COLUMNS)
+    """JSON, from our name to the file's header, such as `{"charge_kg": "Q"}`."""
+    sheet: _Name | None = None
+    """The sheet to read, where several hold readings."""
+    ppv_kind: Literal["component", "vector"] | None = None
+    """Whether PPV is the largest component or the vector sum. Default: as its header says, or else
+    `component`."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark, for numbers such as 1,250 that can be read both ways."""
+    date_order: Literal["day_first", "month_first"] | None = None
+    """For dates such as 03/04/2024 that can be read both ways."""
+    trigger_mm_s: float | None = Field(None, ge=_LOWEST_PPV, le=_HIGHEST_PPV)
+    """The seismographs' trigger level, for readings marked `NT` or the like."""
+
+
+class Column(Record):
+    """How one column was read."""
+
+    header: str
+    name: str | None
+    """Our name for it. Null if its values were not kept."""
+    use: Use
+    """`design` and `ground` inputs are used by default, `other` ones when a job names them.
+    `outcome` and `derived` columns are never inputs."""
+    unit: str | None
+    """The unit that it was read in."""
+    factor: float
+    """What its values were multiplied by."""
+
+
+class Part(Record):
+    """How one upload was read."""
+
+    file_name: str | None = None
+    """Null for records sent as JSON."""
+    sheet: str | None
+    header_line: int | None
+    columns: list[Column]
+    skipped_lines: dict[Skip, list[int]]
+    """Lines that are not blank and are not readings."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The rows of a file that are not blank, with the line on which each starts."""
+
+    lines: list[int]
+    rows: list[list[Cell]]
+    name: str | None = None
+    separator: str | None = None
+    ends_mid_line: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """Rows as columns, in metric units. One with a `reason` is rejected."""
+
+    part: list[int] = field(default_factory=list)
+    line: list[int] = field(default_factory=list)
+    reason: list[str | None] = field(default_factory=list)
+    blast_id: list[str | None] = field(default_factory=list)
+    station: list[str | None] = field(default_factory=list)
+    date: list[Date | None] = field(default_factory=list)
+    distance_m: list[float | None] = field(default_factory=list)
+    charge_kg: list[float | None] = field(default_factory=list)
+    ppv_mm_s: list[float | None] = field(default_factory=list)
+    censoring: list[int] = field(default_factory=list)
+    features: dict[str, list[float | None]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    part: Part
+    entries: Entries
+    warnings: list[Notice]
+    ppv_kind: Literal["component", "vector"] | None
+    """None where neither the caller nor the header says."""

@@ -1,0 +1,35 @@
+"""What the routes that answer from memory share: the models, and threads of their own."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from fastapi import Request, Response
+from pydantic_core import to_json
+
+from service.http.dependencies import authorise
+from service.predictions.cache import ModelCache
+from service.predictions.schemas import ModelSelector
+from service.predictions.serving_models import ServingModels
+
+Result = TypeVar("Result")
+
+# A database that hangs can fill the server's own pool with waiting threads.
+_THREADS = ThreadPoolExecutor(4, "answer")
+
+
+async def run_in_pool(function: Callable[..., Result], *arguments: object) -> Result:
+    """Compute off the event loop."""
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, function, *arguments)
+
+
+def serving_models_for(
+    request: Request, selector: ModelSelector
+) -> Coroutine[Any, Any, ServingModels]:
+    models: ModelCache = request.app.state.models
+    return models.serving(authorise(request, "predict"), selector)
+
+
+def json_response(content: object) -> Response:
+    return Response(to_json(content), media_type="application/json")

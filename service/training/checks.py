@@ -1,0 +1,98 @@
+"""Score a model version on later blasts."""
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from service.core.arrays import Mask
+from service.core.base import Notice, Request
+from service.core.errors import Refusal
+from service.core.models.forecast import DEFAULT_CONFIDENCE
+from service.core.monitoring.drift import Drift, find_drift
+from service.core.readings import Readings
+from service.core.stats.metrics import Metrics, log_errors, score
+from service.datasets.operations import find_dataset
+from service.datasets.storage import load_readings
+from service.keys.access import Caller
+from service.predictions.schemas import Confidence, Name
+from service.registry.operations import find_model, load_fitted
+
+
+class CheckRequest(Request):
+    dataset_id: Name
+    """The later blasts. If it also holds the model's own readings, those are left out."""
+    confidence: Confidence = DEFAULT_CONFIDENCE
+    """The level of the bound to check."""
+
+
+class Check(Drift):
+    """A model version scored on a dataset."""
+
+    model_id: str
+    dataset_id: str
+    confidence: float
+    metrics: Metrics
+    """On the uncensored readings."""
+    warnings: list[Notice]
+
+
+def check_model(session: Session, caller: Caller, model_id: str, request: CheckRequest) -> Check:
+    row = find_model(session, caller, model_id)
+    dataset = find_dataset(session, caller, request.dataset_id)
+    own = find_dataset(session, caller, row.dataset_id)
+    model = load_fitted(row)
+    if dataset.ppv_kind != own.ppv_kind:
+        kinds = f"The model predicts {own.ppv_kind} PPV, and the dataset has {dataset.ppv_kind}."
+        warnings = [Notice(code="ppv_kind_mismatch", message=f"{kinds} That alone gives a bias.")]
+    else:
+        warnings = []
+    known = load_readings(session, own.id)
+    readings = known if own is dataset else load_readings(session, dataset.id)
+    readings = _unseen(_complete(readings, list(model.features), warnings), known, warnings)
+
+    forecast = model.forecast(readings.inputs)
+    exact, upper = readings.exact, forecast.upper(request.confidence)
+    metrics = score(
+        readings.ppv_mm_s[exact], forecast.median[exact], upper[exact], request.confidence
+    )
+    errors = log_errors(readings.ppv_mm_s, forecast.median)
+    drift = find_drift(readings, errors, forecast, request.confidence, known.blast_count)
+    return Check(
+        model_id=row.id,
+        dataset_id=dataset.id,
+        confidence=request.confidence,
+        metrics=metrics,
+        warnings=warnings,
+        **dict(drift),
+    )
+
+
+def _complete(readings: Readings, needed: list[str], warnings: list[Notice]) -> Readings:
+    complete = np.ones(len(readings), dtype=bool)
+    for name in needed:
+        complete &= np.isfinite(readings.inputs.features.get(name, np.nan))
+    inputs = ", ".join(needed)
+    if not complete.any():
+        raise Refusal("missing_input", f"No reading has every input of the model: {inputs}.")
+    if not complete.all():
+        message = f"{np.sum(~complete)} readings were left out for lack of one of: {inputs}."
+        warnings.append(Notice(code="missing_input", message=message))
+    return readings.take(complete).with_features(needed)
+
+
+def _unseen(readings: Readings, known: Readings, warnings: list[Notice]) -> Readings:
+    """A dataset made by adding records still holds those that the model was trained on."""
+    old = set(_rows(known))
+    seen: Mask = np.array([row in old for row in _rows(readings)])
+    if seen.all():
+        message = "Every reading is in the model's own dataset, so the scores flatter it."
+        warnings.append(Notice(code="seen_in_training", message=message))
+        return readings
+    if seen.any():
+        message = f"{seen.sum()} readings of the model's own dataset were left out."
+        warnings.append(Notice(code="own_readings_left_out", message=message))
+    return readings.take(~seen)
+
+
+def _rows(readings: Readings) -> list[tuple[float, ...]]:
+    columns = readings.inputs.distance_m, readings.inputs.charge_kg, readings.ppv_mm_s
+    return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -1,0 +1,25 @@
+import pytest
+
+from service.core.errors import Refusal
+from service.ingest.files import read_unguarded
+from service.ingest.schemas import Hints
+
+
+@pytest.fixture(scope="session")
+def read():
+    def read(content, **hints):
+        return read_unguarded(
+            content.encode() if isinstance(content, str) else content, Hints(**hints)
+        )
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def refusal(read):
+    def refusal(content, **hints):
+        with pytest.raises(Refusal) as raised:
+            read(content, **hints)
+        return raised.value
+
+    return refusal
