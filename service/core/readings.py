@@ -11,6 +11,7 @@ from service.core.arrays import Floats, Ints, Mask
 
 NO_STATION = ""
 BELOW, EXACT, ABOVE = -1, 0, 1
+POSITION_FIELDS = tuple(f"{end}_{axis}_m" for end in ("blast", "station") for axis in "xyz")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +24,18 @@ class Inputs:
     """Names, with `NO_STATION` where there is none."""
     features: Mapping[str, Floats] = field(default_factory=dict)
     """Further inputs, with NaN where a value is missing."""
+    positions: Floats | None = None
+    """A row of the blast's x, y and z and then the station's, in metres, with NaN where unknown."""
 
     def __len__(self) -> int:
         return len(self.distance_m)
 
     def take(self, rows: Ints | Mask) -> Self:
         features = {name: values[rows] for name, values in self.features.items()}
-        return type(self)(self.distance_m[rows], self.charge_kg[rows], self.station[rows], features)
+        positions = None if self.positions is None else self.positions[rows]
+        return type(self)(
+            self.distance_m[rows], self.charge_kg[rows], self.station[rows], features, positions
+        )
 
     def columns(self) -> dict[str, Floats]:
         """Every numeric input by name."""
@@ -46,7 +52,7 @@ class Readings:
     censoring: Ints
     """`BELOW` (no trigger), `EXACT` or `ABOVE` (overload)."""
     blast: Ints
-    """Blasts numbered from 0 in order of first appearance, as `number_labels` gives them."""
+    """Blasts numbered from 0 in order of first appearance, which is taken as the order in time."""
 
     def __len__(self) -> int:
         return len(self.ppv_mm_s)

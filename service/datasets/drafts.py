@@ -13,7 +13,9 @@ from service.ingest.limits import check_shape
 from service.ingest.schemas import Entries, Intake, Part
 from service.ingest.text import list_lines, quote, tidy
 
-ENTRY_COLUMNS = [column.name for column in fields(Entries) if column.name != "features"]
+ENTRY_COLUMNS = [
+    column.name for column in fields(Entries) if column.name not in ("features", "details")
+]
 
 
 @dataclass(frozen=True, slots=True)

@@ -100,7 +100,7 @@ def load_child_draft(session: Session, parent: DatasetRow) -> tuple[Draft, list[
     draft = Draft(
         site=parent.site,
         ppv_kind=parent.ppv_kind,
-        entries=Entries(**columns, features=by_name),
+        entries=Entries(**columns, features=by_name, details={}),
         features=features,
         parts=[Part.model_validate(part) for part in parent.parts],
         exclusions=[Exclusion.model_validate(exclusion) for exclusion in parent.exclusions],

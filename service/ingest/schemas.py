@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date as Date
+from datetime import time as Time
 from typing import Annotated, Literal
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from service.core.base import Notice, Record, Request
 from service.ingest.limits import MAX_COLUMNS, READING_RANGES
@@ -78,9 +80,33 @@ class Sheet:
     ends_mid_line: bool = False
 
 
+class Details(TypedDict, total=False):
+    """The further columns of a reading. Only those that an upload has are present."""
+
+    time: list[Time | None]
+    """The time of day on the site's clock."""
+    instrument: list[str | None]
+    transverse_mm_s: list[float | None]
+    vertical_mm_s: list[float | None]
+    longitudinal_mm_s: list[float | None]
+    vector_sum_mm_s: list[float | None]
+    frequency_hz: list[float | None]
+    airblast_db: list[float | None]
+    blast_x_m: list[float | None]
+    blast_y_m: list[float | None]
+    blast_z_m: list[float | None]
+    station_x_m: list[float | None]
+    station_y_m: list[float | None]
+    station_z_m: list[float | None]
+
+
 @dataclass(frozen=True, slots=True)
 class Entries:
-    """Rows as columns, in metric units. One with a `reason` is rejected."""
+    """Rows as columns, in metric units. One with a `reason` is rejected.
+
+    A row with no reason may still lack what its site can supply: a distance or a charge, from
+    positions or a stored blast, or the level of a censored reading.
+    """
 
     part: list[int] = field(default_factory=list)
     line: list[int] = field(default_factory=list)
@@ -93,6 +119,7 @@ class Entries:
     ppv_mm_s: list[float | None] = field(default_factory=list)
     censoring: list[int] = field(default_factory=list)
     features: dict[str, list[float | None]] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
 
 
 @dataclass(frozen=True, slots=True)

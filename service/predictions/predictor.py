@@ -35,6 +35,8 @@ class Predictor:
     stations: Set[str]
     notices: Sequence[Notice]
     """Those that go with every answer."""
+    widening: float = 0.0
+    """The share by which the site's recent readings have widened the bound's margin in ln PPV."""
 
     @cached_property
     def features(self) -> frozenset[str]:
@@ -67,7 +69,7 @@ class Predictor:
         if self.model is None:
             median = generic.median(inputs)
             return median, generic.UPPER_FACTOR * median, None
-        forecast = self.model.forecast(inputs)
+        forecast = self.model.forecast(inputs).widened(self.widening)
         if selector.bound == "two_sigma":
             return forecast.median, forecast.two_sigma(), forecast
         return forecast.median, forecast.upper(selector.confidence), forecast

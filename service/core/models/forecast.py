@@ -1,6 +1,6 @@
 """A model's answer: a median, and the scatter of ln PPV around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Protocol
 
@@ -59,6 +59,13 @@ class Forecast:
 
     def upper(self, confidence: float = DEFAULT_CONFIDENCE) -> Floats:
         return self.median * bounded_exp(self.distribution.quantile(confidence) * self.scale)
+
+    def widened(self, share: float) -> "Forecast":
+        """The same median, with every margin in ln PPV larger by this share."""
+        if not share:
+            return self
+        scatter = self.law_scatter and self.law_scatter * (1 + share)
+        return replace(self, scale=self.scale * (1 + share), law_scatter=scatter)
 
     def exceedance(self, limit_mm_s: Floats | float) -> Floats:
         """The probability of a reading above the limit."""
