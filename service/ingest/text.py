@@ -61,3 +61,8 @@ def list_lines(lines: list[int], most: int = 100) -> str:
 def as_text(cell: str | float) -> str:
     """A workbook holds the label 12 as 12.0."""
     return tidy(f"{cell:.15g}" if isinstance(cell, float) else cell)
+
+
+def fold_name(name: str) -> str:
+    """The form in which names of a station or a blast match, as "School" and "school." do."""
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().rstrip(".")
