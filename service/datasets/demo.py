@@ -7,12 +7,12 @@ from datetime import date, timedelta
 
 from service.core.simulation import quarry_design, simulate_site
 from service.datasets import drafts
-from service.datasets.operations import UploadedFile, read_upload
 from service.datasets.review import review
 from service.datasets.storage import store
 from service.db.database import Database
 from service.db.datasets import DatasetRow
 from service.ingest.schemas import Hints
+from service.ingest.uploads import UploadedFile, read_upload
 
 SITE = "demo"
 _SEED = 1

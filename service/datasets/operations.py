@@ -1,6 +1,5 @@
 """Create, read and delete datasets."""
 
-from dataclasses import dataclass, replace
 from itertools import islice
 
 import sqlalchemy as sa
@@ -14,7 +13,6 @@ from service.datasets.schemas import (
     DatasetSummary,
     DryRun,
     ExclusionRequest,
-    MoreRecords,
 )
 from service.datasets.storage import (
     dataset_row,
@@ -27,25 +25,11 @@ from service.db.datasets import DatasetRow, FileRow, Flag, RecordRow, RowStatus
 from service.db.jobs import UNFINISHED, JobRow
 from service.db.paging import Page, PageRequest, paginate
 from service.errors import Conflict, NotFound
-from service.ingest.files import read_file
-from service.ingest.records import read_records
-from service.ingest.schemas import Hints, Intake
-from service.ingest.text import tidy
+from service.ingest.uploads import Upload, UploadedFile, read_upload
 from service.keys.access import Caller
 from service.registry.operations import release_dataset
 
 _PREVIEW_ROWS = 20
-_LONGEST_FILE_NAME = 200
-
-
-@dataclass(frozen=True, slots=True)
-class UploadedFile:
-    name: str
-    content: bytes
-    hints: Hints
-
-
-Upload = UploadedFile | MoreRecords
 
 
 def find_dataset(session: Session, caller: Caller, dataset_id: str) -> DatasetRow:
@@ -77,14 +61,6 @@ def exclude_records(
         draft, flags = load_child_draft(session, find_dataset(session, caller, dataset_id))
     draft = drafts.exclude(draft, flags, request)
     return describe(store(database, draft, review(draft)))
-
-
-def read_upload(upload: Upload) -> Intake:
-    if isinstance(upload, MoreRecords):
-        return read_records(upload.records, Hints(ppv_kind=upload.ppv_kind))
-    intake = read_file(upload.content, upload.hints)
-    name = tidy(upload.name.replace("\\", "/").rpartition("/")[2])[-_LONGEST_FILE_NAME:]
-    return replace(intake, part=intake.part.model_copy(update={"file_name": name or "upload"}))
 
 
 def _finish(

@@ -8,17 +8,14 @@ from fastapi.responses import StreamingResponse
 
 from service.core.stats.descriptive import Statistics, describe_readings
 from service.datasets import operations
-from service.datasets.bodies import documented_body, handle_upload, in_turn
 from service.datasets.export import export_csv
-from service.datasets.operations import Upload, chosen_records, find_dataset
+from service.datasets.operations import chosen_records, find_dataset
 from service.datasets.schemas import (
     BlastRecord,
     Dataset,
     DatasetSummary,
     DryRun,
     ExclusionRequest,
-    MoreFile,
-    MoreRecords,
     NewFile,
     NewRecords,
 )
@@ -28,6 +25,8 @@ from service.db.datasets import Flag, RowStatus
 from service.db.paging import Page
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
 from service.http.openapi import problems
+from service.http.uploads import documented_body, handle_upload, in_turn
+from service.ingest.uploads import MoreFile, MoreRecords, Upload
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 

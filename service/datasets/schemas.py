@@ -4,15 +4,14 @@ from datetime import date as Date
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
-from pydantic_core import from_json
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from service.core.base import Notice, Record, Request
 from service.db.datasets import Flag, PpvKind, RowStatus
 from service.ingest.limits import MAX_ROWS
-from service.ingest.records import NewRecord
-from service.ingest.schemas import Hints, Part
+from service.ingest.schemas import Part
 from service.ingest.text import tidy
+from service.ingest.uploads import MoreFile, MoreRecords
 
 
 def _fits_in_a_path(name: str) -> str:
@@ -24,31 +23,11 @@ def _fits_in_a_path(name: str) -> str:
 SiteName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_fits_in_a_path)]
 
 
-class MoreRecords(Request):
-    """Records to add to a dataset."""
-
-    records: list[NewRecord] = Field(min_length=1, max_length=MAX_ROWS, fail_fast=True)
-    ppv_kind: PpvKind | None = None
-    """Whether PPV is the largest component (the default) or the vector sum."""
-
-
 class NewRecords(MoreRecords):
     """The records of a new dataset."""
 
     site: SiteName
     """A site exists from its first dataset."""
-
-
-class MoreFile(Hints):
-    """The form fields beside a file that is added to a dataset."""
-
-    @field_validator("columns", mode="before")
-    @classmethod
-    def _from_json(cls, columns: str) -> object:
-        try:
-            return from_json(columns)
-        except ValueError:
-            raise ValueError('Send JSON, such as {"charge_kg": "Q"}') from None
 
 
 class NewFile(MoreFile):

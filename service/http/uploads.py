@@ -10,11 +10,10 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from service.core.errors import Refusal
-from service.datasets.operations import Upload, UploadedFile
-from service.datasets.schemas import MoreFile, MoreRecords
 from service.errors import TooLarge, UnsupportedType
 from service.ingest.limits import MAX_CELLS, MAX_FILE_BYTES
 from service.ingest.schemas import Hints
+from service.ingest.uploads import MoreFile, MoreRecords, Upload, UploadedFile
 
 Result = TypeVar("Result")
 
