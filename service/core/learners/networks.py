@@ -1,10 +1,10 @@
 """Networks whose weights are all trained: by a population optimiser, or by back-propagation."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
-from pydantic import Field, JsonValue, create_model
+from pydantic import Field, JsonValue
 
 from service.core.learners.functions import Network
 from service.core.learners.learner import Cost, Hidden, Learned, Learner, LearningTask
@@ -12,8 +12,12 @@ from service.core.learners.network.gradient import backpropagate, polish
 from service.core.learners.network.layout import Activation, Layout
 from service.core.learners.network.loss import ErrorKind, Loss
 from service.core.learners.network.population import population_loss
-from service.core.optimisers import OPTIMISERS
+from service.core.optimisers.bbo import Bbo
+from service.core.optimisers.direct import Direct
+from service.core.optimisers.ga import Ga
+from service.core.optimisers.pso import Pso
 from service.core.optimisers.search import Iterations, Optimiser, minimise
+from service.core.optimisers.ssa import Ssa
 from service.core.schedule import Progress
 
 # A search that a polish follows has only to find a good start, for which a sample of rows will do.
@@ -31,6 +35,7 @@ _SMALL_NETWORKS: dict[str, JsonValue] = {
     "members": 4,
     "decay": 4.0,
 }
+_POLISHED_NETWORKS = _SMALL_NETWORKS | {"iterations": 60, "weight_limit": 1.0, "polish": True}
 
 
 class NetworkLearner(Learner):
@@ -74,6 +79,10 @@ class Backpropagation(NetworkLearner):
 
 
 class SearchedNetwork(NetworkLearner, Optimiser):
+    """Joined with an optimiser, it makes a learner whose options are those of both."""
+
+    anchored: ClassVar[dict[str, JsonValue]] = _POLISHED_NETWORKS | {"population": 30}
+
     weight_limit: float = Field(3.0, gt=0, le=100)
     """The search keeps every weight within plus or minus this."""
     patience: Iterations | None = None
@@ -107,7 +116,7 @@ class SearchedNetwork(NetworkLearner, Optimiser):
 
 
 class _WideSearchedNetwork(SearchedNetwork):
-    """The SSA validated's network. The base class has the BBO validated's."""
+    """The SSA paper's network. The base class has the BBO paper's."""
 
     hidden: Hidden = 48
     """The number of hidden neurons."""
@@ -115,31 +124,24 @@ class _WideSearchedNetwork(SearchedNetwork):
     loss: ErrorKind = "absolute"
 
 
-def _searched_by(name: str, optimiser: type[Optimiser]) -> type[Learner]:
-    """The learner whose flat options are the network's and the optimiser's together."""
-    network = _WideSearchedNetwork if name in {"ssa", "ga"} else SearchedNetwork
-    bases: Any = (optimiser, network)
-    learner = cast(
-        "type[Learner]",
-        create_model(
-            f"{optimiser.__name__}Ann",
-            __base__=bases,
-            __module__=__name__,
-            __doc__=f"A network whose weights are searched by {name.upper()}.",
-        ),
-    )
-    short_search = {"population": 30, "iterations": 60, "budget": 2000}
-    learner.anchored = {
-        **_SMALL_NETWORKS,
-        **{key: value for key, value in short_search.items() if key in optimiser.model_fields},
-        "weight_limit": 1.0,
-        "polish": True,
-        # A search with no population is deterministic, so its members would all be alike.
-        "members": _SMALL_NETWORKS["members"] if "population" in optimiser.model_fields else 1,
-    }
-    return learner
+class SsaAnn(Ssa, _WideSearchedNetwork):
+    """A network whose weights are searched by SSA."""
 
 
-SEARCHED = {f"{name}-ann": _searched_by(name, each) for name, each in OPTIMISERS.items()}
-# Pool processes find a learner's class by its module and name.
-globals().update({learner.__name__: learner for learner in SEARCHED.values()})
+class GaAnn(Ga, _WideSearchedNetwork):
+    """A network whose weights are searched by GA."""
+
+
+class PsoAnn(Pso, SearchedNetwork):
+    """A network whose weights are searched by PSO."""
+
+
+class BboAnn(Bbo, SearchedNetwork):
+    """A network whose weights are searched by BBO."""
+
+
+class DirectAnn(Direct, SearchedNetwork):
+    """A network whose weights are searched by DIRECT."""
+
+    # The search is deterministic, so further members would all be alike.
+    anchored: ClassVar[dict[str, JsonValue]] = _POLISHED_NETWORKS | {"budget": 2000, "members": 1}

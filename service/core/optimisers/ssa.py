@@ -1,7 +1,7 @@
 """The sparrow search algorithm, in two variants.
 
 `original`: Xue and Shen (2020), "A novel swarm intelligence optimization approach: sparrow search
-algorithm". `paper`: Algorithm 1 of the SSA-ANN validated, read as docs/optimisers.md explains.
+algorithm". `paper`: Algorithm 1 of the SSA-ANN paper, read as docs/optimisers.md explains.
 """
 
 import math
@@ -45,7 +45,7 @@ class Ssa(PopulationOptimiser):
     """Sparrow search."""
 
     variant: Literal["paper", "original"] = "paper"
-    """`paper` is the SSA-ANN validated's Algorithm 1; `original` is Xue and Shen's."""
+    """`paper` is the SSA-ANN paper's Algorithm 1; `original` is Xue and Shen's."""
     population: Population = 200
     """Number of sparrows."""
     iterations: Iterations = 1000

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import JsonValue, ValidationError
 
@@ -12,25 +12,27 @@ from service.core.errors import Refusal
 from service.core.learners.elm import Elm
 from service.core.learners.learner import Learner
 from service.core.learners.mpmr import Mpmr
-from service.core.learners.networks import SEARCHED, Backpropagation
+from service.core.learners.networks import Backpropagation, BboAnn, DirectAnn, GaAnn, PsoAnn, SsaAnn
 from service.core.models.laws import FORMS, fit_law
 from service.core.readings import Readings
 from service.core.schedule import Schedule
 from service.core.spec import Recipe, TrainingSpec
 from service.core.training.fitting import Fit, fit_blend, fit_learner
 
-LEARNERS: dict[str, type[Learner]] = {**SEARCHED, "ann": Backpropagation, "elm": Elm, "mpmr": Mpmr}
+LEARNERS: dict[str, type[Learner]] = {
+    "ssa-ann": SsaAnn,
+    "ga-ann": GaAnn,
+    "pso-ann": PsoAnn,
+    "bbo-ann": BboAnn,
+    "direct-ann": DirectAnn,
+    "ann": Backpropagation,
+    "elm": Elm,
+    "mpmr": Mpmr,
+}
 
 
 class NoOptions(Request):
     """A law has no settings."""
-
-
-class AutoOptions(SEARCHED["ssa-ann"]):  # type: ignore[misc, valid-type]
-    """The settings of the networks in the blend."""
-
-    # Their weight in the blend already shrinks them, so they need less decay.
-    anchored = SEARCHED["ssa-ann"].anchored | {"decay": 1.0}
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,14 @@ class Algorithm(ABC):
     options: type[Request]
     recipes: tuple[Recipe, ...]
     """Empty for a law, which is fitted in one way whatever recipe is named."""
+    anchored: Mapping[str, JsonValue] = field(default_factory=dict)
+    """The defaults that differ under the `anchored` recipe."""
 
     def resolve(self, recipe: Recipe, options: Mapping[str, JsonValue]) -> Request:
         """The given options, completed by the recipe's defaults."""
         if self.recipes and recipe not in self.recipes:
             raise Refusal("unknown_recipe", f"`{self.name}` has no `{recipe}` recipe.")
-        defaults = getattr(self.options, "anchored", {}) if recipe == "anchored" else {}
+        defaults = self.anchored if recipe == "anchored" else {}
         try:
             return self.options.model_validate({**defaults, **options})
         except ValidationError as error:
@@ -91,14 +95,18 @@ _AUTO = BlendAlgorithm(
     "auto",
     "The site law, station effects, the inputs that earn their place and SSA-trained networks,"
     " weighted on held-out blasts. The options are those of its networks.",
-    AutoOptions,
+    SsaAnn,
     ("anchored",),
+    # The networks' weight in the blend already shrinks them, so they need less decay.
+    SsaAnn.anchored | {"decay": 1.0},
 )
 
 ALGORITHMS: dict[str, Algorithm] = {
     "auto": _AUTO,
     **{
-        name: LearnedAlgorithm(name, learner.__doc__ or "", learner, ("anchored", "paper"))
+        name: LearnedAlgorithm(
+            name, learner.__doc__ or "", learner, ("anchored", "paper"), learner.anchored
+        )
         for name, learner in LEARNERS.items()
     },
     **{name: LawAlgorithm(name, form.formula, NoOptions, ()) for name, form in FORMS.items()},

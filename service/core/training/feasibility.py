@@ -11,6 +11,9 @@ MAX_FEATURES = 100
 # Multiply-adds. One core does the order of 1e10 a second, so this is about an hour.
 MAX_OPERATIONS = 4e13
 MAX_SEARCH_BYTES = 600e6
+# The options to which a learner's memory, and its work, are proportional.
+_SIZES = ("population", "hidden", "centres")
+_WORK = ("iterations", "budget", "epochs", *_SIZES, "members")
 
 
 def can_learn(rows: int, blasts: int) -> bool:
@@ -34,25 +37,24 @@ def check_feasible(spec: TrainingSpec, rows: int, blasts: int, features: int) ->
 
     learner = algorithm.learner(spec)
     cost = learner.cost(rows, features + 2)
-    sizes = [name for name in ("population", "hidden", "centres") if hasattr(learner, name)]
     if cost.bytes > MAX_SEARCH_BYTES:
         raise Refusal(
             "too_much_memory",
             f"The search would need {cost.bytes / 1e6:,.0f} MB, and the limit is"
-            f" {MAX_SEARCH_BYTES / 1e6:.0f} MB. Lower {_options(sizes)}.",
+            f" {MAX_SEARCH_BYTES / 1e6:.0f} MB. Lower {_options(algorithm, _SIZES)}.",
         )
     fits = 1 if spec.validation.method == "holdout" else spec.validation.folds + 1
     if isinstance(algorithm, BlendAlgorithm):
         fits *= INNER_FOLDS + 1
     operations = fits * learner.members * cost.operations
     if operations > MAX_OPERATIONS:
-        lengths = [name for name in ("iterations", "budget", "epochs") if hasattr(learner, name)]
         raise Refusal(
             "too_much_work",
             f"The job would take {operations / MAX_OPERATIONS:,.1f} times the most work that is"
-            f" allowed. Lower {_options([*lengths, *sizes, 'members'])}, or use fewer folds.",
+            f" allowed. Lower {_options(algorithm, _WORK)}, or use fewer folds.",
         )
 
 
-def _options(names: list[str]) -> str:
-    return " or ".join(f"`options.{name}`" for name in names)
+def _options(algorithm: LearnedAlgorithm, names: tuple[str, ...]) -> str:
+    declared = algorithm.options.model_fields
+    return " or ".join(f"`options.{name}`" for name in names if name in declared)
