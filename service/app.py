@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
@@ -14,8 +15,10 @@ from service.db.database import Database
 from service.design import routes as design
 from service.health import routes as health
 from service.http.auth import Auth
+from service.http.body_limits import BodyLimits
 from service.http.openapi import DESCRIPTION, document_problems
 from service.http.problems import answer_errors_as_problems
+from service.http.proxies import PublicAddress
 from service.http.request_log import RequestLog
 from service.jobs import routes as jobs
 from service.jobs.broker import Broker
@@ -35,7 +38,8 @@ _DOMAINS = (predictions, design, datasets, training, jobs, registry, reports, he
 def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     """The API over a migrated database. If `exposed` beyond loopback, it always wants a key."""
     database = Database(settings.database)
-    keyring = Keyring(database)
+    key_database = Database(settings.database)
+    keyring = Keyring(key_database)
     broker = Broker(settings)
 
     @asynccontextmanager
@@ -46,12 +50,14 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
         refreshing.cancel()
         broker.close()
         database.close()
+        key_database.close()
 
     app = FastAPIOffline(
         title="ppvcast",
         version=version("ppvcast"),
         description=DESCRIPTION,
         redoc_url=None,
+        redirect_slashes=False,
         static_url="/docs/assets",
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
@@ -64,9 +70,26 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     for domain in _DOMAINS:
         app.include_router(domain.router)
     app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
-    app.add_middleware(FastPath)
-    app.add_middleware(Auth, keyring=keyring, exposed=exposed)
-    app.add_middleware(RequestLog)
+    _add_middleware(app, settings, keyring, exposed)
     answer_errors_as_problems(app)
     document_problems(app)
     return app
+
+
+def _add_middleware(app: FastAPI, settings: Settings, keyring: Keyring, exposed: bool) -> None:
+    """From the innermost to the outermost."""
+    app.add_middleware(FastPath)
+    app.add_middleware(BodyLimits)
+    exposed = exposed or settings.public_url is not None
+    app.add_middleware(Auth, keyring=keyring, exposed=exposed, origins=settings.origins)
+    app.add_middleware(RequestLog)
+    if settings.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+        )
+    if settings.public_url:
+        app.add_middleware(PublicAddress, url=settings.public_url)

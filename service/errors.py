@@ -36,3 +36,17 @@ class Busy(Refusal):
 
 class Unavailable(Refusal):
     """503."""
+
+
+class DatabaseDown(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "database_unavailable", "The database is not answering. Try again shortly."
+        )
+
+
+class Contended(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "busy", "Another change to the same data is taking long. Try again shortly."
+        )

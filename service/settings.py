@@ -1,6 +1,7 @@
 """Settings, read from environment variables that start with PPVCAST_."""
 
 import os
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
     "broker_url": ("redis://", "rediss://"),
 }
+_ORIGIN = r"https?://[\w.:\[\]-]+"
 
 
 def usable_cores() -> int:
@@ -36,6 +38,8 @@ class Settings(BaseSettings):
     job_deadline_s: PositiveFloat = 4 * 3600
     lease_s: float = Field(default=30, ge=2, allow_inf_nan=False)
     max_queued_jobs: PositiveInt = 5000
+    public_url: str | None = None
+    cors_origins: str = ""
 
     @field_validator("database_url", "broker_url")
     @classmethod
@@ -44,6 +48,25 @@ class Settings(BaseSettings):
         if url and not url.startswith(schemes):
             raise ValueError(f"it must start with {' or '.join(schemes)}")
         return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_address(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(rf"{_ORIGIN}(/[\w.~%-]+)*/?", url, re.ASCII):
+            raise ValueError("it must be an address such as https://mine.example/ppvcast")
+        return url
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _are_origins(cls, origins: str) -> str:
+        for origin in _split(origins):
+            if origin != "*" and not re.fullmatch(_ORIGIN, origin, re.ASCII):
+                raise ValueError(f"{origin} must be a scheme and host, as in https://mine.example")
+        return origins
+
+    @property
+    def origins(self) -> list[str]:
+        return _split(self.cors_origins)
 
     @property
     def database(self) -> str:
@@ -58,3 +81,7 @@ class Settings(BaseSettings):
         """The variables that give another process these settings."""
         values = self.model_dump(exclude_none=True)
         return {f"{ENV_PREFIX}{name.upper()}": str(value) for name, value in values.items()}
+
+
+def _split(origins: str) -> list[str]:
+    return origins.lower().replace(",", " ").split()

@@ -23,6 +23,7 @@ from service.datasets.storage import load_readings
 from service.datasets.views import describe
 from service.db.datasets import Flag, RowStatus
 from service.db.paging import Page
+from service.http.body_limits import LOG_BODY
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
 from service.http.openapi import problems
 from service.http.uploads import documented_body, handle_upload, in_turn
@@ -76,6 +77,7 @@ def _created(reply: Dataset | DryRun) -> Response:
         NewFile, NewRecords, {"site": "example-pit", "records": _EXAMPLE_RECORDS}
     ),
 )
+@LOG_BODY
 async def create_dataset(
     request: Request, caller: CanTrain, database: Db, dry_run: IsDryRun = False
 ) -> Response:
@@ -144,6 +146,7 @@ def list_records(
     responses=_UPLOAD_REPLIES,
     openapi_extra=documented_body(MoreFile, MoreRecords, {"records": _EXAMPLE_RECORDS[:2]}),
 )
+@LOG_BODY
 async def add_records(
     dataset_id: str, request: Request, caller: CanTrain, database: Db, dry_run: IsDryRun = False
 ) -> Response:
@@ -156,6 +159,7 @@ async def add_records(
 
 
 @router.post("/{dataset_id}/exclusions", status_code=201, response_model=Dataset)
+@LOG_BODY
 async def exclude_records(
     dataset_id: str, exclusion: ExclusionRequest, caller: CanTrain, database: Db
 ) -> Response:

@@ -28,6 +28,13 @@ _POSTGRESQL_ARGUMENTS = {
 }
 
 
+def is_contention(error: Exception) -> bool:
+    """Whether an outage was only a lock that another transaction held for too long."""
+    cause = getattr(error, "orig", None)
+    on_sqlite = getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    return on_sqlite or getattr(cause, "sqlstate", None) in {"55P03", "40P01"}
+
+
 class Database:
     """SQLite or PostgreSQL. Rows stay readable after their session has closed."""
 

@@ -23,6 +23,7 @@ from service.design.schemas import (
     MaxChargeRequest,
     MinDistanceRequest,
 )
+from service.http.body_limits import BLAST_BODY
 from service.http.dependencies import CanPredict, CanTrain, Db, Paging
 from service.http.openapi import problems
 from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
@@ -73,6 +74,7 @@ async def charge_table(
 
 
 @router.post("/assess", response_model=Assessment)
+@BLAST_BODY
 async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db: Db) -> Response:
     """What a whole blast is expected to give at each receptor, and which of them governs."""
     serving = await serving_models_for(request, body)
@@ -83,6 +85,7 @@ async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db:
 
 
 @router.post("/grid", response_model=Grid)
+@BLAST_BODY
 async def map_blast(body: GridRequest, request: Request, _: CanPredict) -> Response:
     """A grid of PPV around a blast, with contours as GeoJSON in the caller's coordinates."""
     serving = await serving_models_for(request, body)

@@ -1,23 +1,29 @@
-"""Decide who is calling, and how much they may send, before any of the body is read."""
+"""Decide who is calling, before any of the body is read."""
 
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.core.errors import Refusal
-from service.errors import Forbidden, TooLarge, Unauthenticated
+from service.errors import Forbidden, Unauthenticated
 from service.http.problems import refuse
+from service.http.proxies import route_path
 from service.keys.access import Caller
 from service.keys.keyring import Keyring
 
-MAX_UPLOAD_BYTES = 128 * 2**20
-MAX_BODY_BYTES = 16 * 2**20
 PUBLIC_PATHS = ("/health/", "/docs", "/openapi.json")
 
 _ANYONE = Caller()
+_OF_PROXIES = frozenset(
+    {b"forwarded", b"via", b"x-real-ip", b"true-client-ip", b"cf-connecting-ip"}
+    | {
+        b"x-forwarded-" + part
+        for part in (b"for", b"host", b"port", b"prefix", b"proto", b"server")
+    }
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -30,23 +36,24 @@ def is_loopback(host: str) -> bool:
 class Auth:
     """Pure ASGI, as it stands in front of every prediction. Puts the caller in the scope."""
 
-    def __init__(self, app: ASGIApp, keyring: Keyring, exposed: bool) -> None:
+    def __init__(
+        self, app: ASGIApp, keyring: Keyring, exposed: bool, origins: Collection[str]
+    ) -> None:
         self.app = app
         self.keyring = keyring
         self.exposed = exposed
+        self.origins = {origin.encode() for origin in origins}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] != "/":
-            headers = dict(scope["headers"])
+        if scope["type"] == "http" and not _is_public(route_path(scope)):
             try:
-                if not scope["path"].startswith(PUBLIC_PATHS):
-                    scope["caller"] = await self._identify(headers)
-                receive = _limit_body(scope["path"], headers, receive)
+                scope["caller"] = await self._identify(scope)
             except Refusal as refusal:
                 return await refuse(refusal)(scope, receive, send)
         return await self.app(scope, receive, send)
 
-    async def _identify(self, headers: Mapping[bytes, bytes]) -> Caller:
+    async def _identify(self, scope: Scope) -> Caller:
+        headers = dict(scope["headers"])
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer":
             if caller := await self.keyring.identify(secret.strip()):
@@ -57,11 +64,27 @@ class Auth:
                 "key_required",
                 "Send an API key as `Authorization: Bearer KEY`. `ppvcast keys create` makes one.",
             )
-        _require_local(headers)
+        _require_unforwarded(scope["http_version"], headers)
+        _require_local(headers, self.origins)
         return _ANYONE
 
 
-def _require_local(headers: Mapping[bytes, bytes]) -> None:
+def _is_public(path: str) -> bool:
+    return path == "/" or path.startswith(PUBLIC_PATHS)
+
+
+def _require_unforwarded(http_version: str, headers: Mapping[bytes, bytes]) -> None:
+    """A proxy on this machine would otherwise open a keyless service to all who reach the proxy."""
+    # Left to its defaults, nginx adds no header, but it asks in a way that clients do not.
+    like_nginx = http_version == "1.0" and headers.get(b"connection") == b"close"
+    if like_nginx or not _OF_PROXIES.isdisjoint(headers):
+        raise Forbidden(
+            "forwarded_without_key",
+            "A request through a proxy needs an API key. `ppvcast keys create` makes one.",
+        )
+
+
+def _require_local(headers: Mapping[bytes, bytes], origins: Collection[bytes]) -> None:
     """Without keys, any web page open on this machine could otherwise reach the service."""
     host = headers.get(b"host", b"")
     if not _names_loopback(host):
@@ -69,7 +92,7 @@ def _require_local(headers: Mapping[bytes, bytes]) -> None:
             "foreign_host", "Without an API key, address the service as localhost or 127.0.0.1."
         )
     origin = headers.get(b"origin")
-    if origin is not None and origin != b"http://" + host:
+    if origin is not None and origin != b"http://" + host and origin not in origins:
         raise Forbidden("foreign_origin", "Without an API key, other web pages may not call.")
 
 
@@ -79,28 +102,3 @@ def _names_loopback(host: bytes) -> bool:
         return is_loopback(urlsplit(f"//{host.decode()}").hostname or "")
     except ValueError:
         return False
-
-
-def _limit_body(path: str, headers: Mapping[bytes, bytes], receive: Receive) -> Receive:
-    """Starlette's own limit answers in plain text rather than with a problem."""
-    limit = MAX_UPLOAD_BYTES if path.startswith("/datasets") else MAX_BODY_BYTES
-    _check_size(int(headers.get(b"content-length", 0)), limit)
-    if b"transfer-encoding" not in headers:
-        return receive
-    size = 0
-
-    async def counted() -> Message:
-        nonlocal size
-        message = await receive()
-        size += len(message.get("body", b""))
-        _check_size(size, limit)
-        return message
-
-    return counted
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise TooLarge(
-            "body_too_large", f"The request is over {limit >> 20} MiB. Send it in parts."
-        )

@@ -5,16 +5,20 @@ import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from service import errors
 from service.core.base import Record
 from service.core.errors import Refusal
-from service.db.database import OUTAGES
+from service.db.database import OUTAGES, is_contention
+from service.http.proxies import route_path
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_FAULTS = 20
@@ -80,7 +84,7 @@ def refuse(refusal: Refusal) -> Response:
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:
-    for kind in (Refusal, RequestValidationError, HTTPException, *OUTAGES):
+    for kind in (Refusal, RequestValidationError, HTTPException, ClientDisconnect, *OUTAGES):
         app.add_exception_handler(kind, _answer)
 
 
@@ -94,19 +98,49 @@ async def _answer(request: Request, error: Exception) -> Response:
             return problem(422, "invalid_request", detail, faults)
         case HTTPException(__cause__=Refusal() as cause):
             return refuse(cause)  # FastAPI wraps whatever is raised while it reads a body.
+        case HTTPException(__cause__=OSError() as cause):
+            return refuse(no_room(cause))
+        case ClientDisconnect():
+            return problem(400, "bad_request", "The body ended early.")
+        case HTTPException(status_code=404) if route_path(request.scope).endswith("/"):
+            return _without_slash(request)
         case HTTPException(status_code=405):
             allowed = ", ".join(_methods_of(request))
             return problem(405, "method_not_allowed", f"Use {allowed}.", (), {"Allow": allowed})
         case HTTPException(status_code=status):
             return problem(status, HTTPStatus(status).name.lower(), error.detail, (), error.headers)
+    return refuse(_outage(error))
+
+
+def _outage(error: Exception) -> errors.Unavailable:
+    if is_contention(error):
+        log.warning("A lock was held too long", extra={"error": str(error)})
+        return errors.Contended()
     log.warning("The database is not answering", extra={"error": str(error)})
-    return problem(503, "database_unavailable", "The database is not answering. Try again shortly.")
+    return errors.DatabaseDown()
+
+
+def no_room(error: OSError) -> errors.Unavailable:
+    """For a failure to write a temporary file."""
+    log.error("A temporary file could not be written", extra={"error": str(error)})
+    return errors.Unavailable(
+        "no_temporary_space",
+        f"The server could not write a temporary file: {error.strerror}. Its operator should free "
+        "some space, or point TMPDIR elsewhere.",
+    )
+
+
+def _without_slash(request: Request) -> Response:
+    """Starlette's own redirect names a scheme and a host, which are wrong behind a proxy."""
+    path = quote(f"/{route_path(request.scope).strip('/')}")
+    query = request.scope["query_string"].decode("latin-1")
+    return RedirectResponse(f"{path}?{query}" if query else path)
 
 
 def _methods_of(request: Request) -> list[str]:
     """FastAPI names only those of the first route that has the path."""
     routes = iter_route_contexts(request.app.routes)
-    matching = (r for r in routes if r.methods and r.path_regex.match(request.scope["path"]))
+    matching = (r for r in routes if r.methods and r.path_regex.match(route_path(request.scope)))
     return sorted({method for route in matching for method in route.methods or ()}) or ["GET"]
 
 

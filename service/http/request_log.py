@@ -10,6 +10,7 @@ from prometheus_client import Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.http.problems import problem
+from service.http.proxies import route_path
 from service.logs import request_id
 from service.metrics import REQUEST_SECONDS
 
@@ -60,7 +61,7 @@ def _identifier(scope: Scope) -> bytes:
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
     _timer(getattr(scope.get("route"), "name", "none"), status).observe(seconds)
-    level = logging.DEBUG if status == 200 and scope["path"] in _QUIET_PATHS else logging.INFO
+    level = logging.DEBUG if status == 200 and route_path(scope) in _QUIET_PATHS else logging.INFO
     if log.isEnabledFor(level):
         fields = {
             "method": scope["method"],

@@ -1,7 +1,9 @@
 """Request bodies that are either a file in a form or records as JSON, and their OpenAPI."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request
@@ -10,15 +12,18 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from service.core.errors import Refusal
-from service.errors import TooLarge, UnsupportedType
-from service.ingest.limits import MAX_CELLS, MAX_FILE_BYTES
+from service.errors import UnsupportedType
+from service.http.body_limits import media_type
+from service.http.problems import no_room
+from service.ingest.limits import MAX_FILE_BYTES
 from service.ingest.schemas import Hints
 from service.ingest.uploads import MoreFile, MoreRecords, Upload, UploadedFile
 
 Result = TypeVar("Result")
 
-# A large upload takes hundreds of megabytes. Others wait their turn, a file's content on disk.
+# A large upload takes hundreds of megabytes. Others wait their turn, their content on disk.
 _AT_ONCE = CapacityLimiter(2)
+_IN_MEMORY_BYTES = 2**20
 _MOST_FORM_FIELDS = 30
 _FILE = {
     "type": "string",
@@ -39,12 +44,12 @@ async def handle_upload(
     work: Callable[[Any, Upload], Result],
 ) -> Result:
     """Call `work` with the body's fields and its upload."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type == "application/json":
-        body = await request.body()
-        return await in_turn(lambda: work(records := _read_json(body, json_type), records))
-    if media_type == "multipart/form-data":
-        async with request.form(max_files=1, max_fields=_MOST_FORM_FIELDS) as form:
+    sent_as = media_type(request.scope)
+    if sent_as == b"application/json":
+        async with _spooled_json(request) as file:
+            return await in_turn(lambda: work(records := _read_json(file, json_type), records))
+    if sent_as == b"multipart/form-data":
+        async with spooled_form(request) as form:
             return await in_turn(lambda: work(*_read_form(form, form_type)))
     raise UnsupportedType(
         "unsupported_media_type",
@@ -52,14 +57,36 @@ async def handle_upload(
     )
 
 
-def _read_json(body: bytes, json_type: type[MoreRecords]) -> MoreRecords:
-    # Counted before parsing, as each value takes far more memory than its few bytes.
-    if body.count(b",") > MAX_CELLS:
-        raise TooLarge(
-            "too_many_cells", f"The JSON has over {MAX_CELLS:,} values. Send it in parts."
-        )
+@asynccontextmanager
+async def spooled_form(request: Request) -> AsyncIterator[FormData]:
+    """The request's form, with at most one file, which is on disk if it is large."""
     try:
-        return json_type.model_validate_json(body)
+        form = await request.form(max_files=1, max_fields=_MOST_FORM_FIELDS)
+    except OSError as error:
+        raise no_room(error) from None
+    try:
+        yield form
+    finally:
+        await form.close()
+
+
+@asynccontextmanager
+async def _spooled_json(request: Request) -> AsyncIterator[IO[bytes]]:
+    # Unbuffered, or closing it on a full disk would fail a second time.
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES, buffering=0) as file:
+        try:
+            async for chunk in request.stream():
+                while chunk:
+                    chunk = chunk[file.write(chunk) :]
+        except OSError as error:
+            raise no_room(error) from None
+        file.seek(0)
+        yield file
+
+
+def _read_json(file: IO[bytes], json_type: type[MoreRecords]) -> MoreRecords:
+    try:
+        return json_type.model_validate_json(file.read())
     except ValidationError as error:
         raise RequestValidationError(error.errors(include_input=False)) from None
 

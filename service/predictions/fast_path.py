@@ -12,11 +12,12 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.core.errors import Refusal
+from service.http.body_limits import media_type
 from service.http.problems import refuse
+from service.http.proxies import route_path
 from service.predictions.dependencies import run_in_pool
 from service.predictions.routes import router
 
-_JSON = (b"content-type", b"application/json")
 _LARGE_BODY_BYTES = 2**14
 _ROUTES = {
     route.path: (route, get_type_hints(route.endpoint)["body"].model_validate_json)
@@ -32,8 +33,8 @@ class FastPath:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = _ROUTES.get(scope.get("path", ""))
-        if not (found and scope.get("method") == "POST" and _JSON in scope["headers"]):
+        found = scope.get("method") == "POST" and _ROUTES.get(route_path(scope))
+        if not (found and media_type(scope) == b"application/json"):
             return await self.app(scope, receive, send)
         route, parse = found
         scope["route"] = route

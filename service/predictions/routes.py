@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, FastAPI, Request, Response
 
+from service.http.body_limits import BATCH_BODY
 from service.http.dependencies import documented_scope
 from service.predictions.cache import ModelCache
 from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
@@ -37,6 +38,7 @@ async def predict(body: PredictRequest, request: Request) -> Response:
 @router.post(
     "/predict/batch", response_model=Predictions, openapi_extra=documented_scope("predict")
 )
+@BATCH_BODY
 async def predict_batch(body: BatchRequest, request: Request) -> Response:
     """Up to 50,000 predictions at once. Each is what POST /predict gives for that blast."""
     serving = await serving_models_for(request, body)

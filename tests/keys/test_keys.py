@@ -56,6 +56,9 @@ def test_without_keys_other_hosts_and_pages_are_refused(client):
         ({"origin": "http://page.example"}, "foreign_origin"),
         ({"origin": "http://localhost:3000"}, "foreign_origin"),
         ({"origin": "null"}, "foreign_origin"),
+        ({"x-forwarded-for": "192.0.2.7"}, "forwarded_without_key"),
+        ({"forwarded": "for=192.0.2.7"}, "forwarded_without_key"),
+        ({"via": "1.1 proxy"}, "forwarded_without_key"),
     ]
     for headers, code in cases:
         assert client.get("/sites", headers=headers).json().get("code") == code, headers
