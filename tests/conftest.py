@@ -1,6 +1,7 @@
 """Fixtures for every test. Those that use a database run on SQLite and on PostgreSQL."""
 
 import os
+import shutil
 from contextlib import closing
 
 import pytest
@@ -74,6 +75,17 @@ def live(tmp_path_factory):
     """A client of a real `ppvcast serve` that all tests share. Use site names of your own."""
     with Deployment(tmp_path_factory.mktemp("live")) as deployment:
         yield deployment.serve().client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright runs an event loop in this thread, so it must not outlive its module."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "Install Chromium, or leave these tests out with -m 'not browser'."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 def pytest_addoption(parser):

@@ -14,6 +14,8 @@ from service.cli.client import EXIT_CODES, REFUSED, Client, connected, given
 @click.option("--comparison", help="Or on the comparison with this job id.")
 @click.option("--limit-mm-s", type=float, multiple=True, help="For the charge table; repeatable.")
 @click.option("--limit-in-s", type=float, multiple=True, help="The same, imperial.")
+@click.option("--distance-m", type=float, multiple=True, help="A row of the table; repeatable.")
+@click.option("--distance-ft", type=float, multiple=True, help="The same, imperial.")
 @click.option("--station", help="The station that the charge table is for.")
 @click.option(
     "--output",

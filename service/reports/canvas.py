@@ -3,10 +3,12 @@
 import base64
 import io
 import math
+import threading
 import warnings
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Concatenate, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
@@ -21,10 +23,12 @@ from service.reports.rendering import figures
 Arguments = ParamSpec("Arguments")
 
 INK, BLUE, RED, GREY = "#1c2630", "#1f5f99", "#b8431f", "#6b7682"
-PAGE_WIDTH_IN = 7.4
+PAGE_WIDTH_IN, NARROW_IN = 7.4, 3.5
 
 _MOST_VECTOR_POINTS = 1000
-_LONGEST_LABEL = 36
+_LETTERS_PER_IN = 5.2
+# Matplotlib's settings are global.
+_SETTINGS_LOCK = threading.Lock()
 # By the decades that an axis spans.
 _TICK_STEPS: dict[float, list[float]] = {
     5: [1],
@@ -37,47 +41,86 @@ _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
     "svg.hashsalt": "ppvcast",
-    "font.size": 8.5,
+    "font.size": 9,
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 10,
     "axes.titlelocation": "left",
     "grid.color": "#e3e7eb",
     "legend.frameon": False,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
 }
 
 # Matplotlib only measures the letters that its own font lacks.
 warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
 
 
-def embedded(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
-    """Make a function that draws a figure return it as a `data:` address."""
+@dataclass(frozen=True, slots=True)
+class Plot:
+    """Two `data:` addresses. Shrinking the wide image for a phone would shrink its text too."""
 
-    @wraps(draw)
-    def address(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        image = io.BytesIO()
-        with mpl.rc_context(_STYLE):
-            no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-            draw(*args, **kwargs).savefig(image, format="svg", dpi=200, metadata=no_metadata)
-        return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    wide: str
+    narrow: str | None = None
 
-    return address
+
+def embedded(draw: Callable[Concatenate[float, Arguments], Figure]) -> Callable[Arguments, Plot]:
+    """Draw at the width of a page and of a phone. `draw` takes that width first, in inches."""
+
+    def plot(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
+        widths = PAGE_WIDTH_IN, NARROW_IN
+        return Plot(*(_address(partial(draw, width, *args, **kwargs)) for width in widths))
+
+    return plot
+
+
+def embedded_small(
+    draw: Callable[Concatenate[float, Arguments], Figure],
+) -> Callable[Arguments, Plot]:
+    """Draw at the width of a phone alone. On a page, two such plots stand side by side."""
+
+    def plot(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
+        return Plot(_address(partial(draw, NARROW_IN, *args, **kwargs)))
+
+    return plot
+
+
+def _address(draw: Callable[[], Figure]) -> str:
+    image = io.BytesIO()
+    with _SETTINGS_LOCK, mpl.rc_context(_STYLE):
+        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        draw().savefig(image, format="svg", dpi=200, metadata=no_metadata)
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
 def new_figure(width: float, height: float, *, left: float = 0.65, top: float = 0.1) -> Figure:
     """Sizes are in inches. Fixed margins take half the time of an automatic layout."""
     figure = Figure((width, height))
-    figure.subplots_adjust(left / width, 0.48 / height, 1 - 0.2 / width, 1 - top / height)
+    figure.subplots_adjust(left / width, 0.5 / height, 1 - 0.2 / width, 1 - top / height)
     return figure
+
+
+def plot_with_legend(width: float, height: float) -> tuple[Figure, Axes]:
+    """Axes with room above them for `add_legend`."""
+    figure = new_figure(width, height, top=0.35 if width > NARROW_IN else 0.7)
+    return figure, figure.subplots()
+
+
+def add_legend(axes: Axes, width: float) -> None:
+    columns = 6 if width > NARROW_IN else 2
+    legend = axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
+    for line in legend.get_lines():
+        line.set(alpha=1, markersize=5)
 
 
 def named_rows(names: Sequence[str], width: float) -> tuple[Figure, Axes]:
     """Axes with one row for each name, the first at the top."""
-    labels = [_label(name) for name in names]
+    labels = [short_label(name, int(width * _LETTERS_PER_IN)) for name in names]
     left = 0.25 + 0.07 * max(map(len, labels))
     figure = new_figure(width, 0.7 + 0.24 * len(labels), left=left)
     axes = figure.subplots()
@@ -88,10 +131,11 @@ def named_rows(names: Sequence[str], width: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _label(name: str) -> str:
+def short_label(name: str, longest: int) -> str:
+    """A user's text, fit to be drawn."""
     # A control character would make the SVG invalid.
     text = "".join(letter if letter.isprintable() else " " for letter in name)
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def points(axes: Axes, x: Floats, y: Floats, marker: str = "o", label: str | None = None) -> None:

@@ -23,10 +23,13 @@ def comparison_page(database: Database, caller: Caller, job_id: str) -> str:
     title = _ERROR_TITLES[board.rank_by]
     return render(
         "comparison.html",
+        site=job.site,
         job=job,
         request=ComparisonRequest.model_validate(job.request),
         board=board,
         dataset=dataset,
+        simulated=dataset.simulated,
+        ppv_kind=dataset.ppv_kind,
         baseline=BASELINE,
         error_title=title,
         ranking=plots.ranking(errors, title, BASELINE),

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from service.core.base import Notice
 from service.core.errors import Refusal
 from service.core.models.fitted import FittedModel
-from service.core.readings import NO_STATION, Inputs, Readings
+from service.core.readings import EXACT, NO_STATION, Inputs, Readings
 from service.core.training.report import HeldOut
 from service.datasets.storage import load_readings
 from service.datasets.views import describe
@@ -20,16 +20,18 @@ from service.registry.operations import find_model, load_fitted, load_held_out
 from service.registry.schemas import Model
 from service.registry.views import describe_model
 from service.reports import breakdown, plots
+from service.reports.canvas import Plot, span
 from service.reports.rendering import render
 from service.reports.schemas import ReportOptions
+from service.reports.units import IMPERIAL, METRIC, Units
 
-USUAL_LIMITS_MM_S = [5.0, 10.0, 25.0]
+_USUAL_LIMITS = {METRIC: [5.0, 10.0, 25.0], IMPERIAL: [0.25, 0.5, 1.0]}
+_NETWORKS_LEFT_OUT = "networks_add_nothing"
 MOST_ROWS_LISTED = 12
 
 
 def model_page(database: Database, caller: Caller, model_id: str, options: ReportOptions) -> str:
-    if options.limit_mm_s and options.limit_in_s:
-        raise Refusal("conflicting_fields", "Send `limit_mm_s` or `limit_in_s`, not both.")
+    units = _units_of(options)
     with database.read() as session:
         row = find_model(session, caller, model_id)
         model, fitted = describe_model(session, row), load_fitted(row)
@@ -39,20 +41,24 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         serving = load_pinned(session, model_id)
         rejections = session.execute(_commonest_rejections(row.dataset_id)).all()
     typical = {name: float(np.nanmedian(readings.inputs.features[name])) for name in model.features}
-    table = _charge_table(serving, model_id, typical, options)
-    cautions = distinct([*model.objections, *model.warnings])
-    said = {notice.code for notice in cautions}
+    table = _charge_table(serving, model_id, typical, options, units)
+    notices = distinct([*model.objections, *model.warnings])
+    said = {notice.code for notice in notices}
     exceedances = breakdown.when_held_out(readings, held_out)
     is_site_law = model.law == model.site_law
     law = None if is_site_law else serving.fallback.model
     return render(
         "model.html",
+        site=model.site,
         model=model,
         is_site_law=is_site_law,
         dataset=dataset,
-        cautions=cautions,
+        simulated=dataset.simulated,
+        ppv_kind=dataset.ppv_kind,
+        cautions=[notice for notice in notices if notice.code != _NETWORKS_LEFT_OUT],
         dataset_notes=[notice for notice in dataset.warnings if notice.code not in said],
         options=options,
+        units=units,
         typical=typical,
         table=table,
         table_notes=_table_notes(table, said) if isinstance(table, ChargeTable) else [],
@@ -61,8 +67,20 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         station_count=len(set(readings.inputs.station) - {NO_STATION}),
         rejections=rejections,
         most_listed=MOST_ROWS_LISTED,
-        plots=_plots(model, readings, _lines(fitted, law, readings, typical), held_out),
+        attenuation=plots.attenuation(readings, _lines(fitted, law, readings, typical), units),
+        plots=_plots(model, held_out),
     )
+
+
+def _units_of(options: ReportOptions) -> Units:
+    metric = options.limit_mm_s or options.distance_m
+    imperial = options.limit_in_s or options.distance_ft
+    if metric and imperial:
+        raise Refusal(
+            "conflicting_fields",
+            "Send `limit_mm_s` and `distance_m`, or `limit_in_s` and `distance_ft`, not a mixture.",
+        )
+    return IMPERIAL if imperial else METRIC
 
 
 def _commonest_rejections(dataset_id: str) -> sa.Select[str | None, int]:
@@ -73,15 +91,22 @@ def _commonest_rejections(dataset_id: str) -> sa.Select[str | None, int]:
 
 
 def _charge_table(
-    serving: ServingModels, model_id: str, features: dict[str, float], options: ReportOptions
+    serving: ServingModels,
+    model_id: str,
+    features: dict[str, float],
+    options: ReportOptions,
+    units: Units,
 ) -> ChargeTable | Refusal:
     """The table that POST /charge-table gives, or why there is none."""
-    request = ChargeTableRequest(
-        model_id=model_id,
-        station=options.station,
-        features=features,
-        limits_mm_s=None if options.limit_in_s else options.limit_mm_s or USUAL_LIMITS_MM_S,
-        limits_in_s=options.limit_in_s or None,
+    limits = options.limit_mm_s or options.limit_in_s or _USUAL_LIMITS[units]
+    request = ChargeTableRequest.model_validate(
+        {
+            "model_id": model_id,
+            "station": options.station,
+            "features": features,
+            units.length.field("distances"): options.distance_m or options.distance_ft or None,
+            units.speed.field("limits"): limits,
+        }
     )
     try:
         return charge_table(serving, request)
@@ -116,18 +141,21 @@ def _lines(
     return plots.Lines(inputs, forecast.median, forecast.upper(), usbm_median)
 
 
-def _plots(
-    model: Model, readings: Readings, lines: plots.Lines, held_out: HeldOut | None
-) -> dict[str, str]:
-    drawn = {"attenuation": plots.attenuation(readings, lines)}
+def _plots(model: Model, held_out: HeldOut | None) -> dict[str, Plot]:
+    drawn = {}
     if held_out and model.test and model.usbm_test:
-        medians, tests = {"This model": held_out.median}, {"This model": model.test}
+        exact = held_out.censoring == EXACT
+        measured = held_out.measured[exact]
+        medians, tests = {"This model": held_out.median[exact]}, {"This model": model.test}
         if model.law != model.site_law:
-            medians["USBM law"], tests["USBM law"] = held_out.usbm_median, model.usbm_test
-        drawn["held_out"] = plots.predicted_against_measured(held_out, medians)
+            medians["USBM law"], tests["USBM law"] = held_out.usbm_median[exact], model.usbm_test
+        limits = span(measured, *medians.values())
+        for title, median in medians.items():
+            drawn[title] = plots.predicted_against_measured(title, measured, median, limits)
         drawn["tolerance"] = plots.tolerance(tests)
     if model.importance and not model.law:
         drawn["importance"] = plots.importance(model.importance[:MOST_ROWS_LISTED])
-    if len(model.convergence) > 1:
+    networks_left_out = _NETWORKS_LEFT_OUT in {notice.code for notice in model.warnings}
+    if len(model.convergence) > 1 and not networks_left_out:
         drawn["convergence"] = plots.convergence(model.convergence)
     return drawn

@@ -11,22 +11,25 @@ from service.core.arrays import Floats
 from service.core.readings import ABOVE, BELOW, EXACT, Inputs, Readings
 from service.core.stats.metrics import Metrics
 from service.core.stats.significance import Interval
-from service.core.training.report import HeldOut, Importance
+from service.core.training.report import Importance
 from service.reports.canvas import (
     BLUE,
     GREY,
     INK,
-    PAGE_WIDTH_IN,
     RED,
+    add_legend,
     embedded,
+    embedded_small,
     log_axes,
     named_rows,
     new_figure,
+    plot_with_legend,
     points,
     span,
 )
+from service.reports.units import Units
+from service.reports.wording import label
 
-_HALF_WIDTH_IN = PAGE_WIDTH_IN / 2
 _MOST_CURVE_POINTS = 500
 _KINDS_OF_READING = (
     (EXACT, "o", "Reading"),
@@ -51,24 +54,28 @@ def scaled_distance(inputs: Inputs) -> Floats:
 
 
 @embedded
-def attenuation(readings: Readings, lines: Lines) -> Figure:
-    figure = new_figure(PAGE_WIDTH_IN, 3.6, top=0.35)
-    axes = figure.subplots()
-    measured_at, along = scaled_distance(readings.inputs), scaled_distance(lines.inputs)
-    for censoring, marker, label in _KINDS_OF_READING:
+def attenuation(width: float, readings: Readings, lines: Lines | None, units: Units) -> Figure:
+    figure, axes = plot_with_legend(width, 3.6)
+    measured_at = scaled_distance(readings.inputs) / units.scaled.size
+    levels = [readings.ppv_mm_s / units.speed.size]
+    for censoring, marker, name in _KINDS_OF_READING:
         rows = readings.censoring == censoring
-        points(axes, measured_at[rows], readings.ppv_mm_s[rows], marker, label)
-    # Where all readings share one scaled distance, a line has no length and needs a mark.
-    line_style = "-" if np.ptp(measured_at) else "_"
-    for label, ppv, colour in ("95% upper bound", lines.upper, RED), ("Median", lines.median, INK):
-        axes.plot(along, _positive(ppv), line_style, color=colour, lw=1.8, ms=14, label=label)
-    if lines.usbm_median is not None:
-        axes.plot(along, lines.usbm_median, "--", color=GREY, lw=1.2, label="USBM median")
-    log_axes(axes, span(measured_at), span(readings.ppv_mm_s, lines.upper, lines.median))
-    axes.set(xlabel="Scaled distance, m/√kg", ylabel="PPV, mm/s")
-    legend = axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, columnspacing=1.2)
-    for line in legend.get_lines():
-        line.set(alpha=1, markersize=5)
+        points(axes, measured_at[rows], levels[0][rows], marker, name)
+    if lines:
+        along = scaled_distance(lines.inputs) / units.scaled.size
+        # Where all readings share one scaled distance, a line has no length and needs a mark.
+        solid = "-" if np.ptp(measured_at) else "_"
+        for name, ppv, style, colour in (
+            ("95% upper bound", lines.upper, solid, RED),
+            ("Median", lines.median, solid, INK),
+            ("USBM median", lines.usbm_median, "--", GREY),
+        ):
+            if ppv is not None:
+                levels.append(_positive(ppv) / units.speed.size)
+                axes.plot(along, levels[-1], style, color=colour, lw=1.6, ms=14, label=name)
+    log_axes(axes, span(measured_at), span(*levels))
+    axes.set(xlabel=f"Scaled distance, {units.scaled}", ylabel=f"PPV, {units.speed}")
+    add_legend(axes, width)
     return figure
 
 
@@ -76,29 +83,25 @@ def _positive(values: Floats) -> Floats:
     return np.where(values > 0, values, np.nan)
 
 
-@embedded
-def predicted_against_measured(held_out: HeldOut, medians: dict[str, Floats]) -> Figure:
-    figure = new_figure(PAGE_WIDTH_IN, 3.5, top=0.3)
-    exact = held_out.censoring == EXACT
-    measured = held_out.measured[exact]
-    panels = {title: median[exact] for title, median in medians.items()}
-    limits = span(measured, *panels.values())
-    for place, (title, median) in enumerate(panels.items(), start=1):
-        axes = figure.add_subplot(1, len(panels), place, aspect=1)
-        points(axes, measured, _positive(median))
-        axes.plot(limits, limits, color=INK, lw=1)
-        for factor in (0.5, 2):
-            axes.plot(limits, np.multiply(limits, factor), "--", color=GREY, lw=0.8)
-        log_axes(axes, limits, limits)
-        axes.set(title=title, xlabel="Measured PPV, mm/s")
-    figure.axes[0].set_ylabel("Predicted median, mm/s")
+@embedded_small
+def predicted_against_measured(
+    width: float, title: str, measured: Floats, median: Floats, limits: tuple[float, float]
+) -> Figure:
+    figure = new_figure(width, width - 0.05, top=0.3)
+    axes = figure.subplots()
+    points(axes, measured, _positive(median))
+    axes.plot(limits, limits, color=INK, lw=1)
+    for factor in (0.5, 2):
+        axes.plot(limits, np.multiply(limits, factor), "--", color=GREY, lw=0.8)
+    log_axes(axes, limits, limits)
+    axes.set(title=title, xlabel="Measured PPV, mm/s", ylabel="Predicted median, mm/s")
     return figure
 
 
-@embedded
-def tolerance(metrics: dict[str, Metrics]) -> Figure:
+@embedded_small
+def tolerance(width: float, metrics: dict[str, Metrics]) -> Figure:
     """The first is set against the second, which is USBM."""
-    figure = new_figure(_HALF_WIDTH_IN, 2.4)
+    figure = new_figure(width, 2.4)
     axes = figure.subplots()
     for (name, each), colour, line in zip(metrics.items(), (BLUE, GREY), ("-", "--"), strict=False):
         curve = each.tolerance_curve
@@ -110,9 +113,9 @@ def tolerance(metrics: dict[str, Metrics]) -> Figure:
     return figure
 
 
-@embedded
-def convergence(losses: Sequence[float]) -> Figure:
-    figure = new_figure(_HALF_WIDTH_IN, 2.4)
+@embedded_small
+def convergence(width: float, losses: Sequence[float]) -> Figure:
+    figure = new_figure(width, 2.4)
     axes = figure.subplots()
     shown = np.unique(np.geomspace(1, len(losses), _MOST_CURVE_POINTS).round().astype(int)) - 1
     axes.plot(shown, np.take(losses, shown), color=BLUE)
@@ -121,19 +124,21 @@ def convergence(losses: Sequence[float]) -> Figure:
 
 
 @embedded
-def importance(inputs: Sequence[Importance]) -> Figure:
-    figure, axes = named_rows([each.input for each in inputs], PAGE_WIDTH_IN)
+def importance(width: float, inputs: Sequence[Importance]) -> Figure:
+    figure, axes = named_rows([label(each.input) for each in inputs], width)
     increases = [each.rmse_ln_increase for each in inputs]
     bars = axes.barh(range(len(inputs)), increases, 0.62, color=BLUE)
     axes.bar_label(bars, [f"{increase:z.3f}" for increase in increases], padding=3)
-    axes.margins(x=0.1)
-    axes.set_xlabel("Rise in the held-out error of ln PPV when the input is shuffled")
+    axes.margins(x=0.8 / width)
+    axes.set_xlabel("Rise in the error of ln PPV")
     return figure
 
 
 @embedded
-def ranking(errors: dict[str, tuple[float, Interval | None]], title: str, baseline: str) -> Figure:
-    figure, axes = named_rows(list(errors), PAGE_WIDTH_IN)
+def ranking(
+    width: float, errors: dict[str, tuple[float, Interval | None]], title: str, baseline: str
+) -> Figure:
+    figure, axes = named_rows(list(errors), width)
     for row, (name, (error, interval)) in enumerate(errors.items()):
         colour = GREY if name == baseline else BLUE
         if interval:
@@ -141,5 +146,5 @@ def ranking(errors: dict[str, tuple[float, Interval | None]], title: str, baseli
         axes.plot(error, row, "o", color=colour)
         if name == baseline:
             axes.axvline(error, color=GREY, linestyle="--", lw=0.9)
-    axes.set(xlim=(0, None), xlabel=f"{title}, on held-out blasts (lower is better)")
+    axes.set(xlim=(0, None), xlabel=title)
     return figure

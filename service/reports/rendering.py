@@ -2,11 +2,12 @@
 
 import math
 from datetime import UTC, datetime
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from service.core.comparison.leaderboard import Options
+from service.reports import wording
 
 _UNDEFINED = "–"
 
@@ -31,16 +32,23 @@ def _options(options: Options) -> str:
     return ", ".join(f"{name} {value}" for name, value in options.items() if value is not None)
 
 
-_ENVIRONMENT = Environment(
+def _css_text(text: str) -> str:
+    """For the inside of a string in a style sheet, where HTML's escapes mean nothing."""
+    return "".join(f"\\{ord(letter):06x}" for letter in text)
+
+
+ENVIRONMENT = Environment(
     loader=PackageLoader("service.reports"),
     autoescape=True,
+    extensions=["jinja2.ext.do"],
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters |= {
+ENVIRONMENT.filters |= {
     "figures": figures,
     "down": lambda charge: figures(charge, rounding=ROUND_DOWN),
+    "up": lambda bound: figures(bound, rounding=ROUND_UP),
     "fixed": _fixed,
     "whole": "{:,}".format,
     "percent": "{:.0%}".format,
@@ -48,9 +56,14 @@ _ENVIRONMENT.filters |= {
     "factor": lambda log: _fixed(math.exp(min(log, 700)), 2),
     "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}",
     "day": "{:%Y-%m-%d}".format,
+    "minute": "{:%Y-%m-%d %H:%M}".format,
     "options": _options,
+    "css_text": _css_text,
+    "term": wording.term,
+    "label": wording.label,
+    "plain": wording.plain,
 }
 
 
 def render(template: str, **values: object) -> str:
-    return _ENVIRONMENT.get_template(template).render(today=datetime.now(UTC), **values)
+    return ENVIRONMENT.get_template(template).render(today=datetime.now(UTC), **values)

@@ -13,7 +13,7 @@ from service.training.routes import NO_LEADERBOARD
 
 router = APIRouter(tags=["Reports"], default_response_class=HTMLResponse)
 
-# Matplotlib's settings are global, and one drawing thread leaves room for predictions.
+# One drawing thread leaves room for predictions.
 _ONE_AT_A_TIME = CapacityLimiter(1)
 
 
@@ -28,7 +28,7 @@ async def get_model_report(
 
         return model_page(database, caller, model_id, options)
 
-    return await _respond(write)
+    return await draw_page(write)
 
 
 @router.get("/jobs/{job_id}/report", responses=NO_LEADERBOARD)
@@ -40,8 +40,9 @@ async def get_comparison_report(job_id: str, caller: CanTrain, database: Db) -> 
 
         return comparison_page(database, caller, job_id)
 
-    return await _respond(write)
+    return await draw_page(write)
 
 
-async def _respond(write: Callable[[], str]) -> HTMLResponse:
+async def draw_page(write: Callable[[], str]) -> HTMLResponse:
+    """Answer with a page that has plots. `write` imports the module that draws them."""
     return HTMLResponse(await to_thread.run_sync(write, limiter=_ONE_AT_A_TIME))

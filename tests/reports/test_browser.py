@@ -1,12 +1,13 @@
 """The pages in headless Chromium, with the network off and markup in every name."""
 
 import base64
-import shutil
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
+from service.reports.wording import label
+from tests.support.pages import assert_fits_a_phone
 from tests.support.quarry import QUARRY, as_records
 from tests.support.sites import finish, submit
 
@@ -16,19 +17,11 @@ pytestmark = [
     pytest.mark.parametrize("settings", ["sqlite"], indirect=True),
 ]
 
-SITE = "<img src=x onerror=alert(1)> $a^$ {{7*7}}"
+SITE = '"} <img src=x onerror=alert(1)> $a^$ {{7*7}}'
 STATION = '</td><script>alert(2)</script> "学校" $\\b$'
 INPUT = "<b>$x_^$ & 岩</b>"
 CANDIDATE = "</text><i>$\\frac$\x07</i>"
 REASON = "</q><iframe src='x'>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "Install Chromium, or leave these tests out with -m 'not browser'."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
@@ -56,12 +49,20 @@ def read(browser, reply, folder):
     assert page.locator("h1").inner_text() == SITE
     assert page.title().startswith(SITE)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert_fits_a_phone(page)
+    page.set_viewport_size({"width": 700, "height": 900})
     # 700 pixels is the width inside the margins of A4.
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    page.pdf(path=folder / "report.pdf", format="A4")
     addresses = page.evaluate("[...document.images].map(image => image.src)")
     plots = [ElementTree.fromstring(base64.b64decode(each.partition(",")[2])) for each in addresses]
     return page.locator("body").inner_text(), ["".join(plot.itertext()) for plot in plots]
+
+
+def printed_sheets(folder):
+    command = ["pdftotext", folder / "report.pdf", "-"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.split("\f")[:-1]
 
 
 def test_a_models_report(browser, client, dataset_id, run_jobs, tmp_path):
@@ -73,9 +74,12 @@ def test_a_models_report(browser, client, dataset_id, run_jobs, tmp_path):
     assert text.count(STATION) == 2
     assert REASON in text
     (our_name,) = model["features"]
-    assert our_name in text
-    assert len(plots) == 5
-    assert our_name in plots[-1]
+    assert label(our_name) in text
+    assert len(plots) == 6
+    assert label(our_name) in plots[-1]
+    sheets = printed_sheets(tmp_path)
+    assert len(sheets) > 1
+    assert all(SITE in sheet and model["id"] in sheet for sheet in sheets)
 
 
 def test_a_comparisons_report(browser, client, dataset_id, run_jobs, tmp_path):

@@ -4,8 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from service.core.base import Notice
 from service.core.simulation import simulate_site
-from tests.support.quarry import QUARRY, WEAK, Site
+from tests.support.quarry import QUARRY, WEAK, Site, trained
+from tests.support.sites import submit
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -17,11 +19,11 @@ def report(client, model_id, **query):
 
 
 def words(html):
-    return " ".join(re.sub(r"<style>.*</style>|<[^>]*>", " ", html, flags=re.DOTALL).split())
+    return " ".join(re.sub(r"<style>.*?</style>|<[^>]*>", " ", html, flags=re.DOTALL).split())
 
 
 def section(html, name):
-    return words(html.split(f'id="{name}">')[1].split("</section>")[0])
+    return words(html.split(f'id="{name}"')[1].partition(">")[2].split("</section>")[0])
 
 
 @pytest.mark.parametrize(("limit", "length", "mass"), [("mm_s", "m", "kg"), ("in_s", "ft", "lb")])
@@ -41,6 +43,34 @@ def test_the_charge_table_is_the_apis_rounded_down(client, database, limit, leng
         assert float(distance.replace(",", "")) == row[f"distance_{length}"]
         assert (0 if over else 0.99 * allowed) < printed <= allowed
         assert bool(mark) == ("extrapolation" in row["flags"])
+
+
+def test_an_imperial_table_at_the_users_distances_has_nothing_metric(client, database):
+    html = report(client, Site(client, database).law_id, distance_ft=[725, 1250.5], limit_in_s=0.5)
+    text = section(html, "charges")
+    assert re.findall(r"([\d,.]+) ft [\d,.]+ lb", text) == ["725", "1,250.5"]
+    assert not re.search(r"\b(m|kg|mm/s)\b", text)
+
+
+def test_networks_that_were_left_out_are_neither_a_caution_nor_plotted(client, database):
+    used = trained("anchored")
+    notice = Notice(code="networks_add_nothing", message="The networks are left out.")
+    site, pages = Site(client, database), []
+    for warnings in ([], [notice]):
+        changed = used.report.model_copy(update={"warnings": warnings, "convergence": [2.0, 1.0]})
+        pages.append(report(client, site.add(used.model_copy(update={"report": changed}))))
+    assert ["Convergence" in page for page in pages] == [True, False]
+    assert 'class="caution"' not in pages[1]
+
+
+def test_a_comparison_says_which_leads_are_real(client, database, run_jobs):
+    candidates = [{"algorithm": "elm"}, {"algorithm": "elm", "name": "twin"}]
+    comparison = {"kind": "compare", "candidates": candidates}
+    job_id = submit(client, Site(client, database).dataset["id"], comparison)
+    run_jobs()
+    text = words(client.get(f"/jobs/{job_id}/report").text)
+    assert "Its lead over usbm is real" in text
+    assert "Its lead over twin could be luck" in text
 
 
 def test_the_scores_and_lineage_are_the_models(client, database):
