@@ -26,7 +26,7 @@ INK, BLUE, RED, GREY = "#1c2630", "#1f5f99", "#b8431f", "#6b7682"
 PAGE_WIDTH_IN, NARROW_IN = 7.4, 3.5
 
 _MOST_VECTOR_POINTS = 1000
-_LETTERS_PER_IN = 5.2
+_LETTERS_PER_IN = 6
 # Matplotlib's settings are global.
 _SETTINGS_LOCK = threading.Lock()
 # By the decades that an axis spans.
