@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from service.core.base import Notice
 from service.core.readings import ABOVE, BELOW, EXACT
 from service.ingest.cells import Value
-from service.ingest.text import list_lines
+from service.ingest.schemas import Entries
+from service.ingest.text import fold_name, list_lines
 
 
 def largest(components: Sequence[Value]) -> Value:
@@ -17,32 +18,30 @@ def largest(components: Sequence[Value]) -> Value:
     return Value(top.number, ABOVE) if overloaded else top
 
 
-def fill_levels(
-    ppv: list[Value],
-    stations: Sequence[str | None],
-    triggers: Sequence[float | None],
-    lines: Sequence[int],
-) -> list[Notice]:
+def fill_levels(entries: Entries, triggers: Sequence[float | None]) -> list[Notice]:
     """Give each bare `NT` or `overload` the level that it lay beyond, in place.
 
     Without a stated trigger level, `NT` is below the lowest level of its station: an instrument
     records nothing under its trigger, so that is true whatever the trigger was.
     """
+    bare = [row for row, level in enumerate(entries.ppv_mm_s) if level is None]
     warnings = []
     for censoring, extreme, rule in (
         (BELOW, min, "no trigger as below the lowest"),
         (ABOVE, max, "an overload as above the highest"),
     ):
-        marked = Value(censoring=censoring)
-        rows = [row for row, value in enumerate(ppv) if value == marked]
-        levels = _levels(ppv, stations, censoring, extreme) if rows else {}
+        rows = [row for row in bare if entries.censoring[row] == censoring]
+        if not rows:
+            continue
+        folded = {name: name and fold_name(name) for name in set(entries.station)}
+        stations = [folded[name] for name in entries.station]
+        levels = _levels(entries, stations, censoring, extreme)
         inferred = []
         for row in rows:
             stated = triggers[row] if censoring == BELOW else None
-            level = stated or levels.get(stations[row]) or levels.get(None)
-            ppv[row] = Value(level, censoring)
+            level = entries.ppv_mm_s[row] = stated or levels.get(stations[row]) or levels.get(None)
             if level and not stated:
-                inferred.append(lines[row])
+                inferred.append(entries.line[row])
         if inferred:
             remedy = (
                 "Send the level as `trigger_mm_s`, or put"
@@ -58,14 +57,14 @@ def fill_levels(
 
 
 def _levels(
-    ppv: list[Value],
+    entries: Entries,
     stations: Sequence[str | None],
     censoring: int,
     extreme: Callable[[float, float], float],
 ) -> dict[str | None, float]:
     """By station, with the whole file's under None."""
     levels: dict[str | None, float] = {}
-    for (number, mark, *_), station in zip(ppv, stations, strict=True):
+    for number, mark, station in zip(entries.ppv_mm_s, entries.censoring, stations, strict=True):
         if number is not None and mark in (EXACT, censoring):
             for key in (station, None):
                 levels[key] = extreme(levels.get(key, number), number)

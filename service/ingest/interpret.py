@@ -28,10 +28,8 @@ from service.ingest.headers import READINGS, Choice, Header
 from service.ingest.limits import LARGEST_INPUT, MAX_LABEL_LENGTH
 from service.ingest.rows import fault, is_sum_of_rows_above, shifted_rows
 from service.ingest.schemas import Column, Entries, Hints, Intake, Part
-from service.ingest.text import as_text, list_lines, quote
+from service.ingest.text import as_label, as_text, list_lines, quote
 from service.ingest.units import System
-
-_NO_LABEL = {"", "-", "--", "NA", "N/A", "n/a", "#N/A", "#REF!", "#VALUE!", "nan", "NaN", "NULL"}
 
 
 def interpret(table: Table, hints: Hints) -> Intake:
@@ -68,21 +66,18 @@ class _Interpreter:
         readings = [column for columns in read.values() for column in columns]
         require_units(readings)
 
-        # JSON has no unit system of its own: any record may use the imperial twins.
-        features = self._features(system if table.sheet else None)
+        features = self._features(system)
         kept = [index for index, column in self.columns.items() if column.name]
         last_reading = max(column.header.index for column in readings)
         faults = shifted_rows(table, last_reading, max([last_reading, *kept])) | table.faults
         reasons = [faults.get(line) for line in table.lines]
         distance, charge, ppv = (self._reading(name, read[name], reasons) for name in READINGS)
-        stations = self._labels("station")
-        self.warnings += fill_levels(ppv, stations, self._triggers(readings[-1]), table.lines)
         entries = Entries(
             part=[1] * len(table.lines),
             line=table.lines,
             reason=reasons,
             blast_id=self._labels("blast_id"),
-            station=stations,
+            station=self._labels("station"),
             date=self._dates(system),
             distance_m=[value.number for value in distance],
             charge_kg=[value.number for value in charge],
@@ -90,6 +85,7 @@ class _Interpreter:
             censoring=[value.censoring for value in ppv],
             features=features,
         )
+        self.warnings += fill_levels(entries, self._triggers(readings[-1]))
         _reject_remaining(entries)
         part = Part(
             sheet=table.sheet and table.sheet.name and as_text(table.sheet.name),
@@ -164,7 +160,7 @@ class _Interpreter:
     def _report_bad_cells(self, header: Header, values: Sequence[object]) -> None:
         cells = self.cells[header.index]
         empty = {cell for cell, value in zip(cells, values, strict=True) if value is None}
-        bad = {c for c in empty if read_value(c).kind != "missing" and c not in _NO_LABEL}
+        bad = {c for c in empty if read_value(c).kind != "missing" and as_label(c)}
         if rows := [row for row, cell in enumerate(cells) if cell in bad] if bad else []:
             message = (
                 f"Column {quote(header.label)} cannot be read on "
@@ -189,10 +185,8 @@ class _Interpreter:
         (header,) = self.fields[name]
         self._keep(header, name)
         cells = self.cells[header.index]
-        texts = {cell: as_text(cell) for cell in dict.fromkeys(cells)}
-        labels = {
-            c: t for c, t in texts.items() if t not in _NO_LABEL and len(t) <= MAX_LABEL_LENGTH
-        }
+        texts = {cell: as_label(cell) for cell in dict.fromkeys(cells)}
+        labels = {c: t for c, t in texts.items() if t and len(t) <= MAX_LABEL_LENGTH}
         values = list(map(labels.get, cells))
         self._report_bad_cells(header, values)
         return values

@@ -16,6 +16,7 @@ from service.ingest.vocabulary import Use
 
 Cell = str | float
 Row = Sequence[Cell]
+PpvKind = Literal["component", "vector"]
 Skip = Literal["title", "note", "units", "repeated_header", "summary"]
 
 _Name = Annotated[str, Field(max_length=300)]
@@ -31,7 +32,7 @@ class Hints(Request):
     """JSON, from our name to the file's header, such as `{"charge_kg": "Q"}`."""
     sheet: _Name | None = None
     """The sheet to read, where several hold readings."""
-    ppv_kind: Literal["component", "vector"] | None = None
+    ppv_kind: PpvKind | None = None
     """Whether PPV is the largest component or the vector sum. Default: as its header says, or else
     `component`."""
     decimal: Literal["point", "comma"] | None = None
@@ -78,6 +79,9 @@ class Sheet:
     name: str | None = None
     separator: str | None = None
     ends_mid_line: bool = False
+
+
+COMPONENTS = ("transverse_mm_s", "vertical_mm_s", "longitudinal_mm_s")
 
 
 class Details(TypedDict, total=False):
@@ -127,5 +131,5 @@ class Intake:
     part: Part
     entries: Entries
     warnings: list[Notice]
-    ppv_kind: Literal["component", "vector"] | None
+    ppv_kind: PpvKind | None
     """None where neither the caller nor the header says."""

@@ -13,6 +13,7 @@ _SPELLED_OUT = str.maketrans(
     {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "√": " sqrt ", "#": " no ", "º": ""}
 )
 _QUOTED_LENGTH = 60
+_NO_LABEL = {"", "-", "--", "NA", "N/A", "n/a", "#N/A", "#REF!", "#VALUE!", "nan", "NaN", "NULL"}
 
 
 def tidy(text: str) -> str:
@@ -61,6 +62,12 @@ def list_lines(lines: list[int], most: int = 100) -> str:
 def as_text(cell: str | float) -> str:
     """A workbook holds the label 12 as 12.0."""
     return tidy(f"{cell:.15g}" if isinstance(cell, float) else cell)
+
+
+def as_label(cell: str | float) -> str | None:
+    """None for a cell that stands for no name."""
+    text = as_text(cell)
+    return None if text in _NO_LABEL else text
 
 
 def fold_name(name: str) -> str:
