@@ -1,5 +1,6 @@
 """The backbone of every anchored model: a power law, bent and shifted for each station."""
 
+from collections import Counter
 from functools import cached_property
 from typing import Self
 
@@ -13,6 +14,8 @@ from service.core.readings import Inputs
 
 # Every station's ln PPV falls at least this fast with ln D.
 LEAST_FALL = 0.3
+# How far in ln D past its own readings a station's own slope is followed.
+STATION_REACH = 0.3
 
 _LN_D_LIMIT = 750.0  # Beyond the logarithm of any float.
 _ROW_LENGTH = 2048.0
@@ -33,6 +36,28 @@ class Anchor(Record):
     """The level at each knot."""
     station_variance: float
     """Of an unknown station's true level around row 0."""
+    measured: StoredFloats | None = None
+    """Each station's nearest and farthest reading, in metres. Format 1 has none."""
+
+    @cached_property
+    def spans(self) -> Floats:
+        """The distances for which each row has evidence. Row 0 claims no discount, so any."""
+        measured = self._measured_from_knots() if self.measured is None else self.measured
+        return np.vstack([[0, np.inf], measured.reshape(-1, 2)])
+
+    def _measured_from_knots(self) -> Floats:
+        """Besides the knots that all rows share, each has two at the ends of its own slope."""
+        rows = self.knots.tolist()
+        shared = Counter(set(rows[0]).intersection(*rows))
+        spans = []
+        for knots in rows[1:]:
+            own = sorted((Counter(knots) - shared).elements())
+            low, high = (own[0], own[-1]) if len(own) > 1 else (knots[0], knots[-1])
+            # An end that was cut short at the site's own has lost its reach.
+            low += STATION_REACH * (low > knots[0])
+            high -= STATION_REACH * (high < knots[-1])
+            spans.append(sorted((low, high)))
+        return np.exp(spans)
 
     @cached_property
     def _rows(self) -> dict[str, int]:

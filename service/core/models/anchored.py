@@ -33,6 +33,9 @@ class Correction(Record):
     size: float
     """A factor on the output."""
 
+    def __call__(self, x: Floats) -> Floats:
+        return self.size * self.function(x * self.gains)
+
 
 class AnchoredCurve(Record):
     kind: Literal["anchored"] = "anchored"
@@ -47,10 +50,19 @@ class AnchoredCurve(Record):
         log_median = self.anchor.log_median(inputs)
         if self.correction or len(self.linear) > 1:
             x = self.scaling.apply(inputs.columns())
-            log_median += x.dot(self.linear)
-            if correction := self.correction:
-                log_median += correction.size * correction.function(x * correction.gains)
+            log_median += self._effect_of_inputs(x)
         return bounded_exp(log_median)
+
+    def _effect_of_inputs(self, x: Floats) -> Floats:
+        """Past its measured range an input may go on raising PPV, but never lowering it."""
+        inside, correction = self.scaling.within_measured(x), self.correction
+        effect: Floats
+        if (inside == x).all():
+            effect = x.dot(self.linear) + (correction(x) if correction else 0)
+        else:
+            effect = np.maximum(x * self.linear, inside * self.linear).sum(axis=1)
+            effect += np.maximum(correction(x), correction(inside)) if correction else 0
+        return effect
 
 
 def scale_inputs(inputs: Inputs, features: list[str]) -> Scaling:

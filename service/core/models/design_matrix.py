@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from service.core.arrays import Floats, Ints
+from service.core.models.anchor import STATION_REACH
 from service.core.readings import NO_STATION, Inputs
 from service.core.stats.mixed import Term, indicators
 
 # The most read stations get effects of their own. Any further ones count as unknown.
 MAX_STATIONS = 400
 _KNOT_QUANTILES = np.linspace(0, 1, 8)
-# How far in ln D past its own readings a station's own slope is followed.
-_STATION_REACH = 0.3
 _READINGS_FOR_A_SLOPE = 3
 
 
@@ -29,6 +28,8 @@ class DesignMatrix:
     knots: Floats
     homes: Floats
     """Each row's mean ln D."""
+    measured: Floats
+    """Each row's nearest and farthest reading, in metres."""
     spans: Floats
     """The (low, high) ln D within which each row has a slope of its own."""
     slope_held: bool
@@ -42,11 +43,12 @@ class DesignMatrix:
         row = np.array([rows.get(name, 0) for name in names], dtype=np.intp)
         homes = np.bincount(row, ln_d) / np.maximum(np.bincount(row), 1)
         knots = np.unique(np.quantile(ln_d, _KNOT_QUANTILES).round(6))
-        nearest, farthest = np.full_like(homes, knots[-1]), np.full_like(homes, knots[0])
-        np.minimum.at(nearest, row, ln_d - _STATION_REACH)
-        np.maximum.at(farthest, row, ln_d + _STATION_REACH)
-        spans = np.column_stack([nearest, farthest]).clip(knots[0], knots[-1])
-        return cls(stations, ln_d, row, knots, homes, spans, slope_held)
+        nearest, farthest = np.full_like(homes, np.inf), np.full_like(homes, 1e-300)
+        np.minimum.at(nearest, row, inputs.distance_m)
+        np.maximum.at(farthest, row, inputs.distance_m)
+        measured = np.column_stack([nearest, farthest])
+        spans = np.add(np.log(measured), [-STATION_REACH, STATION_REACH]).clip(*knots[[0, -1]])
+        return cls(stations, ln_d, row, knots, homes, measured, spans, slope_held)
 
     def common_terms(self, ln_d: Floats) -> dict[str, Term]:
         """How the whole site departs from a typical slope."""

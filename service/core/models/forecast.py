@@ -1,13 +1,15 @@
 """A model's answer: a median, and the scatter of ln PPV around it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import methodcaller
 from typing import Protocol
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from service.core.arrays import Floats
+from service.core.arrays import Floats, Mask
 from service.core.errors import Refusal
 
 DEFAULT_CONFIDENCE = 0.95
@@ -47,6 +49,23 @@ def _t_quantile(freedom: float, confidence: float) -> float:
 
 
 @dataclass(frozen=True, slots=True)
+class Floor:
+    """On some rows, an answer is at least the lowest of these forecasts for those rows."""
+
+    rows: Mask
+    forecasts: tuple["Forecast", ...]
+
+    def under(self, values: Floats, value_of: Callable[["Forecast"], Floats]) -> Floats:
+        raised = values.copy()
+        lowest = np.minimum.reduce([value_of(each) for each in self.forecasts])
+        raised[self.rows] = np.maximum(values[self.rows], lowest)
+        return raised
+
+    def widened(self, share: float) -> "Floor":
+        return Floor(self.rows, tuple(each.widened(share) for each in self.forecasts))
+
+
+@dataclass(frozen=True, slots=True)
 class Forecast:
     median: Floats
     """In mm/s. Only a `paper` model can give zero or less."""
@@ -56,21 +75,34 @@ class Forecast:
     """How the upper bound is found."""
     law_scatter: float | None = None
     """The standard deviation of ln PPV about the line, if this is a law's forecast."""
+    floors: tuple[Floor, ...] = ()
+    centre: Floats | None = None
+    """What `scale` is measured around, if a floor has raised the median."""
 
     def upper(self, confidence: float = DEFAULT_CONFIDENCE) -> Floats:
-        return self.median * bounded_exp(self.distribution.quantile(confidence) * self.scale)
+        centre = self.median if self.centre is None else self.centre
+        upper = centre * bounded_exp(self.distribution.quantile(confidence) * self.scale)
+        for floor in self.floors:
+            upper = floor.under(upper, methodcaller("upper", confidence))
+        return upper
 
     def widened(self, share: float) -> "Forecast":
         """The same median, with every margin in ln PPV larger by this share."""
         if not share:
             return self
         scatter = self.law_scatter and self.law_scatter * (1 + share)
-        return replace(self, scale=self.scale * (1 + share), law_scatter=scatter)
+        floors = tuple(floor.widened(share) for floor in self.floors)
+        return replace(self, scale=self.scale * (1 + share), law_scatter=scatter, floors=floors)
 
     def exceedance(self, limit_mm_s: Floats | float) -> Floats:
         """The probability of a reading above the limit."""
-        median = np.maximum(self.median, np.finfo(float).tiny)
-        return self.distribution.tail((np.log(limit_mm_s) - np.log(median)) / self.scale)
+        centre = self.median if self.centre is None else self.centre
+        errors = np.log(limit_mm_s) - np.log(np.maximum(centre, np.finfo(float).tiny))
+        chance = self.distribution.tail(errors / self.scale)
+        for floor in self.floors:
+            limits = np.broadcast_to(limit_mm_s, chance.shape)[floor.rows]
+            chance = floor.under(chance, methodcaller("exceedance", limits))
+        return chance
 
     def two_sigma(self) -> Floats:
         """The line that the US regulator's spreadsheet draws."""

@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from service.core.arrays import Floats, StoredFloats
+from service.core.arrays import Floats, Ints, StoredFloats
 from service.core.base import Record
 from service.core.errors import Refusal
 from service.core.models.forecast import Forecast, StudentT, bounded_exp
 from service.core.readings import Inputs, Readings
-from service.core.stats.censoring import regress
+from service.core.stats.censoring import Regression, regress
+from service.core.stats.clustering import cluster
 
 # Every law's ln PPV is a weighted sum of these terms.
 ONE, LN_D, LN_W, D_KM = np.eye(4)
@@ -92,9 +93,17 @@ class Law(Record):
 
 
 def fit_law(
-    readings: Readings, form: str, held: dict[str, float] | None = None, least_scatter: float = 0.0
+    readings: Readings,
+    form: str,
+    held: dict[str, float] | None = None,
+    least_scatter: float = 0.0,
+    *,
+    clustered: bool = False,
 ) -> Law:
-    """Fit the constants of `form`, except those that are `held`."""
+    """Fit the constants of `form`, except those that are `held`.
+
+    `clustered` keeps the line, and lets the bound allow for what a blast's readings share.
+    """
     held = held or {}
     exponents = FORMS[form].exponents
     free = {name: term for name, term in exponents.items() if name not in held}
@@ -108,16 +117,33 @@ def fit_law(
     log_k, *fitted = fit.coefficients.tolist()
     constants = dict(zip(free, fitted, strict=True)) | held
     if constants.get("alpha", 0) < 0:  # The ground cannot add energy.
-        return fit_law(readings, form, held | {"alpha": 0.0}, least_scatter)
+        return fit_law(readings, form, held | {"alpha": 0.0}, least_scatter, clustered=clustered)
+    covariance, freedom = fit.covariance, float(max(int(readings.exact.sum()) - len(basis), 1))
+    if clustered and readings.blast_count < len(readings):
+        covariance, freedom = _clustered(x, fit, readings.blast, freedom, least_scatter)
     return Law(
         form=form,
         constants={"k": float(bounded_exp(np.array(log_k))), **constants},
         held=list(held),
         weights=given + fit.coefficients @ basis,
-        covariance=basis.T @ fit.covariance @ basis,
+        covariance=basis.T @ covariance @ basis,
         scatter=fit.scatter,
-        freedom=max(int(readings.exact.sum()) - len(basis), 1),
+        freedom=freedom,
     )
+
+
+def _clustered(
+    x: Floats, fit: Regression, blast: Ints, freedom: float, least_scatter: float
+) -> tuple[Floats, float]:
+    """The covariance and degrees of freedom of a bound that is never below the ordinary one."""
+    residuals = fit.completed - x @ fit.coefficients
+    found = cluster(x, residuals, blast)
+    seen = fit.scatter**2 if fit.scatter > least_scatter else float(np.mean(residuals**2))
+    values, vectors = np.linalg.eigh(seen * found.covariance - fit.covariance)
+    covariance = fit.covariance + (vectors * np.maximum(values, 0)) @ vectors.T
+    # The scatter stays the spreadsheet's, so what that misses goes to the intercept.
+    covariance[0, 0] += max(seen * found.variance - fit.scatter**2, 0)
+    return covariance, min(found.freedom, freedom)
 
 
 def _require_identified(form: str, x: Floats) -> None:

@@ -81,6 +81,21 @@ class Scaling(Record):
     def spreads(self) -> Floats:
         return self._rows["spread"]
 
+    @cached_property
+    def _measured(self) -> Floats:
+        """The scaled ends of the values measured, for inputs that saturate `REACH` past them."""
+        low, high = self.apply({name: self.table[1:3, n] for n, name in enumerate(self.names)})
+        # The slack keeps a value that was measured inside, whatever the rounding.
+        past = (high - low) * REACH / (1 + 2 * REACH) - 1e-12
+        past[0] = 0  # Distance, which has no reach.
+        return np.array([low + past, high - past])
+
+    def within_measured(self, x: Floats) -> Floats:
+        """Standardised columns, with each value outside its measured range at the edge."""
+        low, high = self._measured
+        inside: Floats = np.minimum(np.maximum(x, low), high)
+        return inside
+
     def apply(self, columns: Mapping[str, Floats]) -> Floats:
         """The (rows, names) matrix."""
         rows = self._rows

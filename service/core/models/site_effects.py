@@ -64,6 +64,7 @@ def fit_site_effects(
         knots=knots,
         levels=levels + (law.distance_exponent - TYPICAL_SLOPE) * knots - exponent * ln_w.mean(),
         station_variance=station_variance,
+        measured=design.measured[1:],
     )
     return SiteEffects(anchor.falling(), fit)
 

@@ -21,20 +21,31 @@ TYPICAL_SCATTER = 0.58
 TYPICAL_FREEDOM = 30
 
 
-def fit_site_law(readings: Readings) -> Law:
-    """Least squares where the readings fix the slope. Otherwise b is held at its typical value."""
+def fit_site_law(
+    readings: Readings,
+    form: str = "usbm",
+    typical_slope: float = TYPICAL_SLOPE,
+    least_slope: float = LEAST_SLOPE,
+    typical_scatter: float = TYPICAL_SCATTER,
+) -> Law:
+    """Least squares where the readings fix the slope. Otherwise b is held at its typical value.
+
+    `form` sets the root of the charge: `usbm` has the square root, `ambraseys-hendron` the cube.
+    """
     try:
-        law = fit_law(readings, "usbm")
+        law = fit_law(readings, form, clustered=True)
     except Refusal:
-        return _hold_slope(readings)
+        return _hold_slope(readings, form, typical_slope, typical_scatter)
     margin = StudentT(law.freedom).quantile(0.975) * math.sqrt(law.covariance[1, 1])
-    return law if law.distance_exponent - margin >= LEAST_SLOPE else _hold_slope(readings)
+    if law.distance_exponent - margin < least_slope:
+        return _hold_slope(readings, form, typical_slope, typical_scatter)
+    return law
 
 
-def _hold_slope(readings: Readings) -> Law:
+def _hold_slope(readings: Readings, form: str, slope: float, typical_scatter: float) -> Law:
     few = readings.exact.sum() < HANDFUL
-    least_scatter = TYPICAL_SCATTER if few or readings.blast_count == 1 else 0.0
-    law = fit_law(readings, "usbm", {"b": TYPICAL_SLOPE}, least_scatter)
+    least_scatter = typical_scatter if few or readings.blast_count == 1 else 0.0
+    law = fit_law(readings, form, {"b": slope}, least_scatter, clustered=True)
     return law.model_copy(update={"freedom": TYPICAL_FREEDOM}) if few else law
 
 

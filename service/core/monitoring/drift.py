@@ -13,6 +13,8 @@ from service.core.arrays import Floats, Ints
 from service.core.base import Record
 from service.core.models.forecast import Forecast
 from service.core.readings import Readings
+from service.core.stats.censoring import expect_beyond
+from service.core.stats.clustering import independent_count
 
 LEAST_BLASTS = 5
 # A smaller bias does not matter beside the scatter of any real site, however certain it is.
@@ -94,20 +96,18 @@ def _with_censored(
     above = np.clip(forecast.exceedance(readings.ppv_mm_s), 1e-9, 1 - 1e-9)
     beyond = np.where(side > 0, above, 1 - above)
     sigma = np.abs(np.log(np.abs(forecast.upper(float(special.ndtr(1))) / forecast.median)))
-    tail_mean = np.exp(-(special.ndtri(above) ** 2) / 2) / math.sqrt(2 * math.pi) / beyond
+    expected, _ = expect_beyond(-special.ndtri(above), side, 0.0, 1.0)
     both = np.where(side > 0, np.minimum(above, 1 - confidence), (1 - confidence - above).clip(0))
     return (
-        np.where(readings.exact, errors, side * sigma * tail_mean),
+        np.where(readings.exact, errors, sigma * expected),
         np.where(readings.exact, over, both / beyond),
     )
 
 
 def _chance_of_so_many(over: Floats, blast: Ints, expected: float) -> float:
     """A binomial tail, on as many independent readings as the clustering leaves."""
-    share, sizes = float(over.mean()), np.bincount(blast)
+    share = float(over.mean())
     if share <= expected:
         return 1.0
-    clustered = float(np.sum((np.bincount(blast, over) - share * sizes) ** 2))
-    inflation = clustered / (len(over) * share * (1 - share)) if share < 1 else math.inf
-    count = max(len(over) / max(inflation, 1), len(sizes))
+    count = independent_count(over - share, blast)
     return float(special.betainc(share * count, (1 - share) * count + 1, expected))

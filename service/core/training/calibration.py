@@ -12,8 +12,9 @@ from service.core.models.anchor import Anchor
 from service.core.models.bound import NORMAL_SCORES, Bound
 from service.core.models.forecast import MAX_CONFIDENCE
 from service.core.models.site_law import TYPICAL_SCATTER
-from service.core.readings import EXACT, Inputs, number_labels
+from service.core.readings import EXACT, Inputs
 from service.core.stats.censoring import LEAST_SCATTER, regress
+from service.core.stats.clustering import independent_count
 from service.core.stats.metrics import root_mean_square
 
 # The readings that a station needs for its own scatter to count as much as the site's.
@@ -108,7 +109,7 @@ def _scales(
 def _quantiles(scores: Floats, blast: Ints) -> Floats:
     """Student's quantiles, giving way to the errors' own where there are enough of those."""
     scores = scores if scores.any() else np.ones(1)
-    independent = _independent_count(scores, blast[: len(scores)])
+    independent = independent_count(scores, blast) if len(scores) > 1 else 1
     levels = ndtr(NORMAL_SCORES)
     student = root_mean_square(scores) * stdtrit(max(independent, 2), levels)
     own = np.quantile(scores, levels, method="weibull")
@@ -121,12 +122,3 @@ def _quantiles(scores: Floats, blast: Ints) -> Floats:
     lower = np.minimum.accumulate(np.minimum(mixed, student / 2)[middle - 1 :: -1])
     quantiles: Floats = np.concatenate([lower[::-1], [0], upper]) + 1e-6 * NORMAL_SCORES
     return quantiles
-
-
-def _independent_count(scores: Floats, blast: Ints) -> float:
-    """The number of independent errors that these, shared in part within blasts, are worth."""
-    if len(blast) < 2:
-        return 1.0
-    totals = np.bincount(number_labels(blast.tolist()), scores)
-    design_effect = float(totals @ totals) / float(scores @ scores)
-    return max(len(scores) / max(design_effect, 1), len(totals))

@@ -8,14 +8,28 @@ import numpy as np
 from service.core.arrays import Floats, Mask
 from service.core.models.anchored import AnchoredCurve
 from service.core.models.bound import Bound
-from service.core.models.fitted import Curve, forecast_of, stations_of
+from service.core.models.fitted import Curve, FittedModel, features_of, stations_of
 from service.core.models.laws import Law
+from service.core.models.site_law import fit_site_law
 from service.core.readings import Inputs, Readings
 from service.core.stats.metrics import log_errors, root_mean_square
 from service.core.training.calibration import Errors, calibrate
 from service.core.training.splits import NEVER_HELD_OUT, Split
 
 _HOLDOUT_GROUPS = 5
+
+
+def whole_model(curve: Curve, bound: Bound | None, readings: Readings) -> FittedModel:
+    columns = readings.with_features(features_of(curve)).inputs.columns()
+    columns["ppv_mm_s"] = readings.ppv_mm_s
+    return FittedModel(
+        algorithm="",
+        recipe=None,
+        curve=curve,
+        bound=bound,
+        ranges={name: (np.nanmin(values), np.nanmax(values)) for name, values in columns.items()},
+        site_law=fit_site_law(readings) if isinstance(curve, AnchoredCurve) else None,
+    )
 
 
 @dataclass(frozen=True)
@@ -63,12 +77,12 @@ class Folds:
         upper = np.empty(len(self.held_out))
         inputs = self.held_out.inputs
         for curve, test, whole in zip(self.curves, self._tests, self.split.tests, strict=True):
-            trained_on = self.readings.inputs.take(~whole)
+            trained = self.readings.take(~whole)
             groups = self.held_out.blast % _HOLDOUT_GROUPS if test.all() else np.zeros(len(test))
             for group in np.unique(groups[test]):
                 rows = test & (groups == group)
-                bound = self.bound(curve, trained_on, ~rows)
-                upper[rows] = forecast_of(curve, bound, inputs.take(rows)).upper()
+                bound = self.bound(curve, trained.inputs, ~rows)
+                upper[rows] = whole_model(curve, bound, trained).forecast(inputs.take(rows)).upper()
         return upper
 
     @cached_property

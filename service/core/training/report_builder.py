@@ -11,7 +11,7 @@ from service.core.errors import Refusal
 from service.core.learners.mpmr import Mpmr, ProbabilityBound
 from service.core.models.anchored import AnchoredCurve
 from service.core.models.blend import PARTS
-from service.core.models.fitted import Curve, FittedModel, features_of
+from service.core.models.fitted import Curve, FittedModel
 from service.core.models.laws import Law
 from service.core.models.paper import PaperCurve
 from service.core.models.site_law import fit_site_law
@@ -21,7 +21,7 @@ from service.core.stats.metrics import Metrics, score
 from service.core.training import warnings
 from service.core.training.algorithms import LEARNERS
 from service.core.training.fitting import Fit
-from service.core.training.folds import Folds
+from service.core.training.folds import Folds, whole_model
 from service.core.training.importance import permutation_importance
 from service.core.training.report import BlendPart, Exponents, HeldOut, Importance, TrainingReport
 from service.core.training.splits import Split
@@ -99,15 +99,9 @@ def build_trained(
 
 def _whole_model(validated: CrossValidatedFit, spec: TrainingSpec) -> FittedModel:
     curve, readings = validated.final.curve, validated.trained_on
-    columns = readings.with_features(features_of(curve)).inputs.columns()
-    columns["ppv_mm_s"] = readings.ppv_mm_s
-    return FittedModel(
-        algorithm=spec.algorithm,
-        recipe=None if isinstance(curve, Law) else spec.recipe,
-        curve=curve,
-        bound=validated.folds.bound(curve, readings.inputs),
-        ranges={name: (np.nanmin(values), np.nanmax(values)) for name, values in columns.items()},
-    )
+    model = whole_model(curve, validated.folds.bound(curve, readings.inputs), readings)
+    recipe = None if isinstance(curve, Law) else spec.recipe
+    return model.model_copy(update={"algorithm": spec.algorithm, "recipe": recipe})
 
 
 def _held_out(validated: CrossValidatedFit) -> HeldOut:
