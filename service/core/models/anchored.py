@@ -56,13 +56,11 @@ class AnchoredCurve(Record):
     def _effect_of_inputs(self, x: Floats) -> Floats:
         """Past its measured range an input may go on raising PPV, but never lowering it."""
         inside, correction = self.scaling.within_measured(x), self.correction
-        effect: Floats
-        if (inside == x).all():
-            effect = x.dot(self.linear) + (correction(x) if correction else 0)
-        else:
-            effect = np.maximum(x * self.linear, inside * self.linear).sum(axis=1)
-            effect += np.maximum(correction(x), correction(inside)) if correction else 0
-        return effect
+        linear: Floats = np.maximum(x * self.linear, inside * self.linear).sum(axis=1)
+        if not correction:
+            return linear
+        learned = correction(x)
+        return linear + (learned if (inside == x).all() else learned.clip(correction(inside)))
 
 
 def scale_inputs(inputs: Inputs, features: list[str]) -> Scaling:

@@ -1,4 +1,4 @@
-"""The scatter around a learned model's median. `evaluation.calibration` finds it."""
+"""The scatter around a learned model's median. `training.calibration` finds it."""
 
 from functools import cached_property, lru_cache
 
@@ -39,11 +39,13 @@ class Bound(Record):
 
     def scale(self, inputs: Inputs) -> Floats:
         scales, other = self.scales, self.other_scale
+        return np.array([scales.get(name, other) for name in inputs.station.tolist()])
+
+    def ramp(self, inputs: Inputs) -> Floats:
         directions, edges, widening = self._ramps
         excess = directions.dot(np.log((inputs.distance_m, inputs.charge_kg))) - edges
-        within = [scales.get(name, other) for name in inputs.station.tolist()]
-        scale: Floats = np.hypot(widening.dot(np.maximum(excess, 0.0)), within)
-        return scale
+        ramp: Floats = widening.dot(np.maximum(excess, 0.0))
+        return ramp
 
     def quantile(self, confidence: float) -> float:
         return float(self.quantiles.dot(_interpolator(confidence)))

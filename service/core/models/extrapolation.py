@@ -1,7 +1,7 @@
 """Keeps a bound from resting on evidence that was gathered at other distances.
 
 Let u(D) be a station's own bound, u₀(D) the bound for an unknown place, and E the nearest
-distance to D at which the station was read. Outside its readings the station's bound is
+distance to D that is within reach of the station's readings. Beyond E the station's bound is
 
     max(u(D), min(u₀(D), u(E)·(D/E)^-c))
 
@@ -9,20 +9,21 @@ with c steep on the near side and gentle on the far side. So a quiet station's b
 without a jump, and a loud station keeps its excess. Each piece falls with D, so the whole does.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from service.core.arrays import Floats
-from service.core.models.anchor import LEAST_FALL
+from service.core.models.anchor import LEAST_FALL, STATION_REACH
 from service.core.models.forecast import Floor, Forecast
 from service.core.models.laws import Law
 from service.core.readings import NO_STATION, Inputs
 
 # A station's readings speak for distances this much nearer or farther, as blasts move about.
-REACH = 1.15
-# Steep enough that a bound a tenth of u₀ has joined it at half the distance.
+_REACH = math.exp(STATION_REACH)
+# Steep enough that a bound a tenth of u₀ has joined it at 0.6 of E.
 _NEAR_FALL = 6.0
 
 
@@ -30,7 +31,7 @@ def fade_discount(
     own: Forecast, forecast: Callable[[Inputs], Forecast], inputs: Inputs, spans: Floats
 ) -> Forecast:
     """`spans` holds each row's nearest and farthest reading, and `own` is `forecast(inputs)`."""
-    edge = np.minimum(np.maximum(inputs.distance_m, spans[:, 0] / REACH), spans[:, 1] * REACH)
+    edge = np.minimum(np.maximum(inputs.distance_m, spans[:, 0] / _REACH), spans[:, 1] * _REACH)
     rows = edge != inputs.distance_m
     if not rows.any():
         return own

@@ -106,7 +106,8 @@ class FittedModel(Record):
             missing = np.isnan([inputs.features[name] for name in self.features])
             if missing.any():
                 scale = np.sqrt(scale**2 + self._doubts**2 @ missing)
-        return Forecast(self.curve.median(inputs), scale, self.bound, _METHOD)
+        median = self.curve.median(inputs)
+        return Forecast(median, scale, self.bound, _METHOD, ramp=self.bound.ramp(inputs))
 
     @cached_property
     def _doubts(self) -> Floats:

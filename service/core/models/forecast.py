@@ -78,16 +78,22 @@ class Forecast:
     floors: tuple[Floor, ...] = ()
     centre: Floats | None = None
     """What `scale` is measured around, if a floor has raised the median."""
+    ramp: Floats | float = 0.0
+    """A further deviation that grows outside the data. It adds to `scale` in quadrature."""
 
     def upper(self, confidence: float = DEFAULT_CONFIDENCE) -> Floats:
         centre = self.median if self.centre is None else self.centre
-        upper = centre * bounded_exp(self.distribution.quantile(confidence) * self.scale)
+        margin = self.distribution.quantile(confidence) * np.hypot(self.scale, self.ramp)
+        upper = centre * bounded_exp(margin)
         for floor in self.floors:
             upper = floor.under(upper, methodcaller("upper", confidence))
         return upper
 
     def widened(self, share: float) -> "Forecast":
-        """The same median, with every margin in ln PPV larger by this share."""
+        """The same median, with the margin in ln PPV larger by this share.
+
+        The ramp stays as it is. Made steeper, it could outrun the median's fall.
+        """
         if not share:
             return self
         scatter = self.law_scatter and self.law_scatter * (1 + share)
@@ -98,7 +104,7 @@ class Forecast:
         """The probability of a reading above the limit."""
         centre = self.median if self.centre is None else self.centre
         errors = np.log(limit_mm_s) - np.log(np.maximum(centre, np.finfo(float).tiny))
-        chance = self.distribution.tail(errors / self.scale)
+        chance = self.distribution.tail(errors / np.hypot(self.scale, self.ramp))
         for floor in self.floors:
             limits = np.broadcast_to(limit_mm_s, chance.shape)[floor.rows]
             chance = floor.under(chance, methodcaller("exceedance", limits))

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtrit
 
 from service.core.arrays import Floats, Ints, Mask
+from service.core.blasting.quantities import VIBRATION
 from service.core.models.anchor import Anchor
 from service.core.models.bound import NORMAL_SCORES, Bound
 from service.core.models.forecast import MAX_CONFIDENCE
-from service.core.models.site_law import TYPICAL_SCATTER
 from service.core.readings import EXACT, Inputs
 from service.core.stats.censoring import LEAST_SCATTER, regress
 from service.core.stats.clustering import independent_count
@@ -80,7 +80,11 @@ def _scales(
 ) -> tuple[dict[str, float], float, Floats]:
     """The scale at each station, at any other, and for each error as if it had not been seen."""
     if not anchor or errors.known.sum() < _FEW:
-        scale = max(root_mean_square(values), LEAST_SCATTER) if len(values) else TYPICAL_SCATTER
+        scale = (
+            max(root_mean_square(values), LEAST_SCATTER)
+            if len(values)
+            else VIBRATION.typical_scatter
+        )
         added = anchor.station_variance if anchor and errors.known.any() else 0.0
         scales = dict.fromkeys(anchor.stations if anchor else [], scale)
         return scales, float(np.sqrt(scale**2 + added)), np.full(len(values), scale)

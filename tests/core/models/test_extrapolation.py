@@ -37,7 +37,7 @@ def ask(model, distance_m, station="", **changes):
 def test_a_quiet_station_s_discount_fades_outside_its_own_readings(model):
     near, far = model.station_ranges[QUIET]
     assert (near, far) == (HOMES[QUIET].min(), HOMES[QUIET].max())
-    distances = np.array([near / 2.5, near, far, far * 20])
+    distances = np.array([near / 2.5, near, far, far * 25])
     own, anywhere = ask(model, distances, QUIET), ask(model, distances)
     for share in (own.upper() / anywhere.upper(), own.median / anywhere.median):
         assert (share[1:3] < 0.7).all()
@@ -50,7 +50,7 @@ def test_a_loud_station_keeps_its_excess(model):
     assert (ask(model, distances, LOUD).median > 2 * ask(model, distances).median).all()
 
 
-@pytest.mark.parametrize("widening", [0, 0.8])
+@pytest.mark.parametrize("widening", [0, 4])
 def test_a_raised_bound_is_monotone_and_agrees_with_its_chance_of_exceedance(model, widening):
     forecast = ask(model, np.geomspace(5, 5e4, 500), QUIET).widened(widening)
     assert (np.diff(forecast.upper()) < 0).all()
