@@ -18,6 +18,13 @@ from service.settings import Settings
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/store.sqlite3"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+RAISED_BY_CAUTION = {
+    "exceedance_probability",
+    "ppv_mm_s",
+    "upper_mm_s",
+    "share_of_limit",
+    "max_charge_kg",
+}
 
 
 def recorded(release):
@@ -43,6 +50,10 @@ def test_a_stored_database_gives_the_replies_that_it_gave(release, tmp_path):
             now = leaves(client.request(call["method"], call["path"], json=call["body"]).json())
             # A later release may add fields and reword messages.
             then = {at: leaf for at, leaf in leaves(call["reply"]).items() if at[-1] != "message"}
+            if call["path"] == "/assess":
+                # Its receptor lies far outside its station's readings, where a discount now fades.
+                assert now["max_charge_kg",] <= then["max_charge_kg",]
+                then = {at: leaf for at, leaf in then.items() if at[-1] not in RAISED_BY_CAUTION}
             for at, leaf in then.items():
                 expected = pytest.approx(leaf, rel=1e-9) if isinstance(leaf, float) else leaf
                 assert now[at] == expected, (call["path"], at)

@@ -42,9 +42,12 @@ def test_the_site_law_agrees_with_statsmodels(site):
     assert (reply["source"], codes(reply)) == ("site_usbm", ["no_model"])
     assert reply["model_id"] == site.law_id
     assert reply["ppv_mm_s"] == pytest.approx(np.exp(mean))
-    assert reply["upper_mm_s"] == pytest.approx(np.exp(point.conf_int(obs=True, alpha=0.2)[0, 1]))
+    # The site law allows for what a blast's readings share. An explicit `usbm` job does not.
+    plain = site.predict(model_id=site.add("usbm"), confidence=0.9, limit_mm_s=6)
+    assert plain["upper_mm_s"] == pytest.approx(np.exp(point.conf_int(obs=True, alpha=0.2)[0, 1]))
+    assert 1 < reply["upper_mm_s"] / plain["upper_mm_s"] < 1.02
     chance = stats.t.sf((np.log(6) - mean) / spread, fit.df_resid)
-    assert reply["exceedance_probability"] == pytest.approx(chance)
+    assert plain["exceedance_probability"] == pytest.approx(chance)
 
     site.serve("anchored")
     line = site.predict(bound="two_sigma")

@@ -37,7 +37,7 @@ def ask(model, distance_m, station="", **changes):
 def test_a_quiet_station_s_discount_fades_outside_its_own_readings(model):
     near, far = model.station_ranges[QUIET]
     assert (near, far) == (HOMES[QUIET].min(), HOMES[QUIET].max())
-    distances = np.array([near / 2.5, near, far, far * 25])
+    distances = np.array([near / 3, near, far, far * 25])
     own, anywhere = ask(model, distances, QUIET), ask(model, distances)
     for share in (own.upper() / anywhere.upper(), own.median / anywhere.median):
         assert (share[1:3] < 0.7).all()
