@@ -8,6 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from typing import Any
 
+from service.core.learners.warm_up import DEFAULT_SEARCH, rehearse
+
 
 class Pool:
     """Starts its processes when they are first needed, and keeps them until it is closed."""
@@ -50,3 +52,4 @@ def _prepare() -> None:
     assert runner is not None
     exit_after(runner.join)
     import_module("service.core.training.train")
+    rehearse(DEFAULT_SEARCH)

@@ -10,6 +10,7 @@ from multiprocessing.connection import Connection
 
 from service.core.base import Notice
 from service.core.errors import Refusal
+from service.core.learners.warm_up import EVERY_SEARCH, rehearse
 from service.core.training.report_builder import Trained
 from service.db.database import OUTAGES, Database
 from service.logs import configure_logging
@@ -21,6 +22,8 @@ from workers.runner import Crash, Interruption, Outcome
 # Requests get nine tenths of a contested core, and training never starves. The pool inherits it.
 _NICENESS = 10
 _IDLE_POOL_S = 60
+# Kernels are compiled in idle moments, after the pool has had the cores to start on.
+_REHEARSAL_GAP_S = 1
 _PROGRESS_GAP_S = 0.1
 
 log = logging.getLogger(__name__)
@@ -42,8 +45,11 @@ def main(descriptor: int, *, keeps_pool: bool) -> None:
     pool = Pool(settings.job_processes)
     if keeps_pool:
         pool.warm_up()
+    unrehearsed = list(EVERY_SEARCH) if keeps_pool else []
     try:
         while True:
+            while unrehearsed and not worker.poll(_REHEARSAL_GAP_S):
+                rehearse(unrehearsed.pop(0))
             if not keeps_pool and not worker.poll(_IDLE_POOL_S):
                 pool.close()
             worker.send(_attempt(database, worker.recv(), pool, worker))

@@ -11,7 +11,6 @@ from service.core.learners.learner import Cost, Hidden, Learned, Learner, Learni
 from service.core.learners.network.gradient import backpropagate, polish
 from service.core.learners.network.layout import Activation, Layout
 from service.core.learners.network.loss import ErrorKind, Loss
-from service.core.learners.network.population import population_loss
 from service.core.optimisers.bbo import Bbo
 from service.core.optimisers.direct import Direct
 from service.core.optimisers.ga import Ga
@@ -91,6 +90,9 @@ class SearchedNetwork(NetworkLearner, Optimiser):
     """Follow the search with gradient descent (L-BFGS)."""
 
     def learn(self, problem: LearningTask, rng: np.random.Generator, progress: Progress) -> Learned:
+        # Here, because it imports Numba, which the API has no use for.
+        from service.core.learners.network.population import population_loss
+
         loss = self.training_loss(problem)
         searched = loss
         if self.polish and len(problem.y) > SEARCH_ROWS:
@@ -102,7 +104,7 @@ class SearchedNetwork(NetworkLearner, Optimiser):
         found = minimise(
             self, objective, -limit, limit, rng, patience=self.patience, progress=progress
         )
-        best = polish(loss, found.best, POLISH_ITERATIONS).best if self.polish else found.best
+        best = polish(loss, found.best, POLISH_ITERATIONS) if self.polish else found.best
         return Learned(Network.of(loss.layout, best), found.history, found.evaluations)
 
     def cost(self, rows: int, inputs: int) -> Cost:

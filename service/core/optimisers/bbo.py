@@ -8,6 +8,7 @@ from pydantic import Field
 
 from service.core.arrays import Floats, Ints
 from service.core.optimisers.evolution import evolve
+from service.core.optimisers.kernel import Kernel
 from service.core.optimisers.noise import noise_table, uniform_noise
 from service.core.optimisers.search import (
     Iterations,
@@ -47,18 +48,25 @@ def migration(
 ) -> Callable[[Points, Floats], Points]:
     """A function from habitats and their losses to the habitats after migration, best first."""
     n = options.population
-    rank = np.arange(n, dtype=np.int32)[:, None]
+    rank = np.arange(n, dtype=np.int16)[:, None]
     immigration = (options.immigration * (rank + 1) / (n + 1)).astype(np.float32)
     chance = uniform_noise(0, 1, (n, genes), rng)
     donor = noise_table(lambda size: _donors(n, size, rng), (n, genes), rng)
-    own = np.arange(n * genes).reshape(n, genes)
+    migrated = np.empty((n, genes), np.float32)
 
     def migrate(x: Points, f: Floats) -> Points:
-        rows_away = (donor() - rank) * (chance() < immigration)
-        sources: Ints = own + genes * rows_away
-        return x[f.argsort()].take(sources)
+        _gather(migrated, x, f.argsort(), rank + (donor() - rank) * (chance() < immigration))
+        return migrated
 
     return migrate
+
+
+@Kernel
+def _gather(migrated: Points, x: Points, best_first: Ints, sources: NDArray[np.int16]) -> None:
+    """Take each gene from the habitat whose rank is in `sources`."""
+    for i in range(len(x)):
+        for j in range(x.shape[1]):
+            migrated[i, j] = x[best_first[sources[i, j]], j]
 
 
 def mutate(x: Points, rate: float, search: Search, rng: np.random.Generator) -> Points:
@@ -73,9 +81,9 @@ def mutate(x: Points, rate: float, search: Search, rng: np.random.Generator) -> 
     return x
 
 
-def _donors(n: int, count: int, rng: np.random.Generator) -> NDArray[np.int32]:
+def _donors(n: int, count: int, rng: np.random.Generator) -> NDArray[np.int16]:
     """Ranks from 0, drawn in proportion to the emigration rate, which falls linearly: n - rank."""
     # The lower of these two has exactly that distribution.
-    one = rng.integers(n + 1, size=count, dtype=np.int32)
-    other = rng.integers(n, size=count, dtype=np.int32)
+    one = rng.integers(n + 1, size=count, dtype=np.int16)
+    other = rng.integers(n, size=count, dtype=np.int16)
     return np.minimum(one, other)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from service.core.arrays import Floats
-from service.core.optimisers.search import Points, Search
+from service.core.optimisers.search import Points, Search, keep_better
 
 
 def evolve(
@@ -30,8 +30,9 @@ def evolve(
 
 def survive(x: Points, f: Floats, children: Points, losses: Floats, elite: int) -> None:
     """Make `x` and `f` the best of the children and the `elite` best parents, in place."""
-    worst_first, best_first = f.argsort()[::-1], losses.argsort()
-    wins = losses[best_first] < f[worst_first]
-    wins[: len(x) - elite] = True
-    leavers, entrants = worst_first[wins], best_first[wins]
-    x[leavers], f[leavers] = children[entrants], losses[entrants]
+    worst_first = f.argsort()[::-1]
+    f[worst_first[: len(x) - elite]] = np.inf
+    # The best child meets the worst parent, the second best the second worst, and so on.
+    rivals = np.empty_like(worst_first)
+    rivals[losses.argsort()] = worst_first
+    keep_better(x, f, rivals, children, losses)

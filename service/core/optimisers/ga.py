@@ -1,14 +1,14 @@
 """A real-coded genetic algorithm, with the selections of Houck, Joines and Kay (1995)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from service.core.arrays import Floats, Ints
 from service.core.optimisers.evolution import evolve
+from service.core.optimisers.kernel import Kernel
 from service.core.optimisers.noise import noise_table
 from service.core.optimisers.search import (
     Iterations,
@@ -41,17 +41,17 @@ class Ga(PopulationOptimiser):
     """q: the chance that geometric selection picks the best individual, before normalising."""
 
     def iterate(self, search: Search, rng: np.random.Generator) -> Iterator[None]:
-        cross = crossover(self, search.dimensions, rng)
         shape = (self.population, search.dimensions)
         steps = noise_table(lambda size: mutation_steps(self.mutation, size, rng), shape, rng)
-        scratch = np.empty(shape, np.float32)
+        children = np.empty(shape, np.float32)
 
         def breed(x: Points, f: Floats) -> Points:
-            children = cross(x, select(self, f, 2 * len(x), rng).reshape(2, -1))
+            parents = select(self, f, 2 * len(x), rng).reshape(2, -1)
+            cuts = crossover_cuts(self, search.dimensions, rng)
             # Non-uniform mutation (Michalewicz 1992): steps shrink as the run goes on.
             reach = search.width * (search.remaining / self.evaluations) ** 2
-            children += np.multiply(steps(), reach, out=scratch)
-            return search.clip(children)
+            mate(children, x, parents, cuts, steps(), reach, search.lower, search.upper)
+            return children
 
         return evolve(search, rng, breed, population=self.population, elitism=self.elitism)
 
@@ -80,19 +80,27 @@ def select(options: Ga, losses: Floats, count: int, rng: np.random.Generator) ->
     return losses.argsort().take(rank.astype(np.intp), mode="clip")
 
 
-def crossover(
-    options: Ga, genes: int, rng: np.random.Generator
-) -> Callable[[Points, Ints], Points]:
-    """A function from (2, N) parents to children, who change parent at a random cut."""
-    # Row i of this view is true for the last i genes.
-    tails = sliding_window_view(np.arange(2 * genes) >= genes, genes)
-    pairs = np.empty((2, options.population, genes), np.float32)
+def crossover_cuts(options: Ga, genes: int, rng: np.random.Generator) -> Ints:
+    """How many genes each child takes from its first parent: all, if it has no crossover."""
+    chance, place = rng.random((2, options.population))
+    return np.where(chance < options.crossover, 1 + place * (genes - 1), genes).astype(np.intp)
 
-    def cross(x: Points, parents: Ints) -> Points:
-        children, others = x.take(parents, axis=0, out=pairs, mode="clip")
-        chance, place = rng.random(parents.shape)
-        lengths = (chance < options.crossover) * (1 + place * (genes - 1))
-        np.copyto(children, others, where=tails[lengths.astype(np.intp)])
-        return children
 
-    return cross
+@Kernel
+def mate(
+    children: Points,
+    x: Points,
+    parents: Ints,
+    cuts: Ints,
+    steps: Points,
+    reach: Points,
+    lower: Points,
+    upper: Points,
+) -> None:
+    """Each child changes from one of its (2, N) parents to the other at its cut, then mutates."""
+    for i in range(len(children)):
+        first, second, cut = x[parents[0, i]], x[parents[1, i]], cuts[i]
+        for j in range(len(reach)):
+            head, tail = first[j], second[j]
+            gene = (head if j < cut else tail) + steps[i, j] * reach[j]
+            children[i, j] = min(max(gene, lower[j]), upper[j])

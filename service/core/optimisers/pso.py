@@ -5,13 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import Field
 
+from service.core.optimisers.kernel import Kernel
 from service.core.optimisers.noise import uniform_noise
 from service.core.optimisers.search import (
     Iterations,
+    Points,
     Population,
     PopulationOptimiser,
     Search,
     Share,
+    keep_better,
 )
 
 
@@ -34,19 +37,33 @@ class Pso(PopulationOptimiser):
     def iterate(self, search: Search, rng: np.random.Generator) -> Iterator[None]:
         x = search.sample(self.population, rng)
         p_best, p_loss = x.copy(), search.evaluate(x)
-        v, pull = np.zeros_like(x), np.empty_like(x)
-        v_max = self.max_velocity * search.width
-        shape = (self.population, search.dimensions)
-        c1_r1, c2_r2 = (uniform_noise(0, c, shape, rng) for c in (self.c1, self.c2))
+        v, particles = np.zeros_like(x), np.arange(len(x))
+        factors = np.array([self.inertia, self.c1, self.c2], np.float32)
+        limits = self.max_velocity * search.width, search.lower, search.upper
+        r = uniform_noise(0, 1, x.shape, rng)
         while True:
             yield
-            # v = w·v + c1·r1·(p_best - x) + c2·r2·(g_best - x), without temporary arrays.
-            v *= self.inertia
-            for target, strength in (p_best, c1_r1), (search.best, c2_r2):
-                np.subtract(target, x, out=pull)
-                pull *= strength()
-                v += pull
-            x += v.clip(-v_max, v_max, out=v)
-            losses = search.evaluate(search.clip(x), ceilings=p_loss)
-            better = (losses < p_loss).nonzero()[0]
-            p_best[better], p_loss[better] = x[better], losses[better]
+            _fly(x, v, p_best, search.best, factors, r(), r(), *limits)
+            keep_better(p_best, p_loss, particles, x, search.evaluate(x, ceilings=p_loss))
+
+
+@Kernel
+def _fly(
+    x: Points,
+    v: Points,
+    p_best: Points,
+    g_best: Points,
+    factors: Points,
+    r1: Points,
+    r2: Points,
+    v_max: Points,
+    lower: Points,
+    upper: Points,
+) -> None:
+    w, c1, c2 = factors[0], factors[1], factors[2]
+    for i in range(len(x)):
+        for j in range(len(g_best)):
+            own, social = p_best[i, j] - x[i, j], g_best[j] - x[i, j]
+            step = w * v[i, j] + c1 * r1[i, j] * own + c2 * r2[i, j] * social
+            step = min(max(step, -v_max[j]), v_max[j])
+            v[i, j], x[i, j] = step, min(max(x[i, j] + step, lower[j]), upper[j])

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from service.core.arrays import Floats
+from service.core.arrays import Floats, Ints
 from service.core.base import Request
 from service.core.errors import Refusal
+from service.core.optimisers.kernel import Kernel
 
 Points = NDArray[np.float32]
 Objective = Callable[[Points, Floats | None], NDArray[np.floating[Any]]]
@@ -50,11 +51,10 @@ class Search:
         self.remaining = budget
         self.best: Points = self.lower
         self.best_loss = np.inf
+        self.width: Points = self.upper - self.lower
         # Clipping to two scalars is several times faster than to two rows.
         is_cube = np.ptp(lower) == 0 == np.ptp(upper)
         self._limits = (self.lower[0], self.upper[0]) if is_cube else (self.lower, self.upper)
-        self.width = self._limits[1] - self._limits[0]
-        """The distance between the bounds: a scalar if it is the same in every dimension."""
 
     def sample(self, count: int, rng: np.random.Generator) -> Points:
         """Points spread uniformly between the bounds."""
@@ -78,6 +78,17 @@ class Search:
         if losses[winner] < self.best_loss:
             self.best, self.best_loss = points[winner].copy(), float(losses[winner])
         return losses
+
+
+@Kernel
+def keep_better(x: Points, f: Floats, rows: Ints, tried: Points, losses: Floats) -> None:
+    """Put each point that was tried in its row of `x`, if its loss is below that row's in `f`."""
+    for n in range(len(rows)):
+        i = rows[n]
+        if losses[n] < f[i]:
+            f[i] = losses[n]
+            for j in range(x.shape[1]):
+                x[i, j] = tried[n, j]
 
 
 class Optimiser(Request):

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from service.core.arrays import Floats, Ints
+from service.core.optimisers.kernel import Kernel
 from service.core.optimisers.noise import normal_noise, uniform_noise
 from service.core.optimisers.search import (
     Iterations,
@@ -20,10 +21,13 @@ from service.core.optimisers.search import (
     PopulationOptimiser,
     Search,
     Share,
+    keep_better,
 )
 
 _DEFAULT_SCOUTS = {"paper": 0.7, "original": 0.1}
 _EPSILON = 1e-30
+_SIGMA = np.float32(0.5)
+_FORAGING, _FLEEING, _SCROUNGING, _SCOUTING, _ON_ELITE = range(5)
 
 
 class Draws(NamedTuple):
@@ -96,31 +100,48 @@ class Ssa(PopulationOptimiser):
 def paper_step(
     options: Ssa, search: Search, x: Points, f: Floats, draws: Draws
 ) -> tuple[Points, Floats]:
-    """One iteration of Algorithm 1, whose line numbers stand beside the moves."""
-    elite = search.best
-    is_scout = np.zeros(len(x), bool)
-    is_scout[draws.scouts] = True
-    order = f.argsort(kind="stable")
-    ranks = (~is_scout[order]).nonzero()[0]
-    split = ranks.searchsorted(options.producer_count)
-    producers, scroungers = order[ranks[:split]], order[ranks[split:]]
-    on_elite = (is_scout & (f <= search.best_loss)).nonzero()[0]
+    """One iteration of Algorithm 1."""
+    rank = np.empty(len(x), np.intp)
+    rank[f.argsort(kind="stable")] = np.arange(1, len(x) + 1)
+    role = np.full(len(x), _SCROUNGING)
+    role[rank <= options.producer_count] = (
+        _FORAGING if draws.alarm < options.safety_threshold else _FLEEING
+    )
+    role[draws.scouts] = np.where(f[draws.scouts] > search.best_loss, _SCOUTING, _ON_ELITE)
+    shrink = _shrink(rank, draws.alpha, options)
+    _paper_moves(
+        x, search.best, role, shrink, draws.normal, draws.uniform, search.lower, search.upper
+    )
+    return x, search.evaluate(x)
 
-    if draws.alarm < options.safety_threshold:
-        produced = x[producers] * _shrink(ranks[:split] + 1, draws.alpha[producers], options)  # 18
-    else:
-        produced = x[producers] + draws.normal[producers]  # 20
 
-    # Most birds scout, so the whole flock takes that move in place and the rest are overwritten.
-    x -= elite
-    np.abs(x, out=x)
-    scrounged = x[scroungers] * draws.normal[scroungers]  # 24
-    x *= draws.uniform  # 28
-    x[scroungers] = scrounged
-    x[on_elite] = 0.5 * draws.normal[on_elite]  # 30
-    x += elite
-    x[producers] = produced
-    return x, search.evaluate(search.clip(x))
+@Kernel
+def _paper_moves(
+    x: Points,
+    elite: Points,
+    roles: Ints,
+    shrink: Points,
+    normal: Points,
+    uniform: Points,
+    lower: Points,
+    upper: Points,
+) -> None:
+    """Algorithm 1's line numbers stand beside the moves."""
+    for i in range(len(x)):
+        role, factor = roles[i], shrink[i, 0]
+        for j in range(len(elite)):
+            w = x[i, j]
+            if role == _FORAGING:
+                w = w * factor  # 18
+            elif role == _FLEEING:
+                w = w + normal[i, j]  # 20
+            elif role == _SCROUNGING:
+                w = elite[j] + abs(w - elite[j]) * normal[i, j]  # 24
+            elif role == _SCOUTING:
+                w = elite[j] + abs(w - elite[j]) * uniform[i, j]  # 28
+            else:
+                w = elite[j] + _SIGMA * normal[i, j]  # 30
+            x[i, j] = min(max(w, lower[j]), upper[j])
 
 
 def original_step(
@@ -135,8 +156,7 @@ def original_step(
 
     def attempt(birds: Ints, moved: Points, ceilings: Floats | None = None) -> Floats:
         losses = search.evaluate(search.clip(moved), ceilings)
-        better = (losses < f[birds]).nonzero()[0]
-        x[birds[better]], f[birds[better]] = moved[better], losses[better]
+        keep_better(x, f, birds, moved, losses)
         return losses
 
     p = options.producer_count
@@ -149,10 +169,8 @@ def original_step(
     half = max(p, len(x) // 2)  # (4)
     moved = np.empty_like(x[p:])
     following, starving = moved[: half - p], moved[half - p :]
-    signed_sum = np.vecdot(np.abs(x[p:half] - leader), np.sign(draws.uniform[p:half]))
-    np.add(leader, signed_sum[:, None] / search.dimensions, out=following)
-    np.subtract(worst, x[half:], out=starving)
-    starving /= rank[half:, None].astype(np.float32) ** 2
+    _follow(following, x[p:half], leader, draws.uniform[p:half])
+    _starving_exponents(starving, x[half:], worst, rank[half:])
     np.exp(starving, out=starving)
     starving *= q[half:]
     attempt(rank[p:] - 1, moved, ceilings=f[p:])
@@ -165,6 +183,27 @@ def original_step(
     moved[is_best] = x[best] + k * np.abs(x[best] - worst) / (f[best, None] - f_worst + _EPSILON)
     attempt(scouts, moved)
     return x, f
+
+
+@Kernel
+def _follow(moved: Points, x: Points, leader: Points, signs: Points) -> None:
+    """x_P + mean(A·|x - x_P|), where A is the sign of each entry of `signs`."""
+    for i in range(len(x)):
+        total = np.float32(0)
+        for j in range(len(leader)):
+            total += math.copysign(x[i, j] - leader[j], signs[i, j])
+        offset = np.float32(total / len(leader))
+        for j in range(len(leader)):
+            moved[i, j] = leader[j] + offset
+
+
+@Kernel
+def _starving_exponents(exponents: Points, x: Points, worst: Points, rank: Ints) -> None:
+    """(x_worst - x) / i². NumPy's exp is vectorised and Numba's is not, so the caller takes it."""
+    for i in range(len(x)):
+        factor = np.float32(1 / (rank[i] * rank[i]))
+        for j in range(len(worst)):
+            exponents[i, j] = (worst[j] - x[i, j]) * factor
 
 
 def _shrink(rank: Ints, alpha: Floats, options: Ssa) -> Points:

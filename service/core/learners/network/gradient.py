@@ -1,24 +1,27 @@
 """The loss of one weight vector with its gradient, in float64, and training that uses it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from service.core.arrays import Floats
 from service.core.learners.network.layout import INPUT_SCALE, activate_scaled, slope
-from service.core.learners.network.lbfgs import Differentiable, lbfgs
 from service.core.learners.network.loss import Loss
 from service.core.optimisers.search import SearchResult
 
 
-def loss_and_gradient(loss: Loss) -> Differentiable:
+def loss_and_gradient(loss: Loss) -> Callable[[Floats], tuple[float, Floats]]:
     layout = loss.layout
     power = 2 if loss.kind == "squared" else 1
-    x, y, share = loss.arrays(np.float64)
-    unscaled = x.T / INPUT_SCALE[layout.activation]
+    # A last input of 1 carries the biases.
+    unscaled = np.column_stack([loss.x, np.ones(len(loss.y))])
+    x = np.ascontiguousarray(unscaled.T) * INPUT_SCALE[layout.activation]
+    y, share = loss.y, loss.shares()
     blocks = [
         (x[:, rows], unscaled[rows], y[rows], power * share[rows])
         for rows in layout.row_blocks(len(y))
     ]
-    twice_decay = 2 * loss.decay_by_weight(np.float64)
+    twice_decay = 2 * loss.decay_by_weight()
 
     @np.errstate(over="ignore")
     def differentiate(vector: Floats) -> tuple[float, Floats]:
@@ -42,9 +45,20 @@ def loss_and_gradient(loss: Loss) -> Differentiable:
     return differentiate
 
 
-def polish(loss: Loss, start: Floats, iterations: int = 200) -> SearchResult:
+def polish(loss: Loss, start: Floats, iterations: int) -> Floats:
     """Descend from `start` by L-BFGS. The result is never worse than the start."""
-    return lbfgs(loss_and_gradient(loss), start, iterations)
+    # Here, because it is slow to import and the API has no use for it.
+    from scipy.optimize import minimize
+
+    found = minimize(
+        loss_and_gradient(loss),
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        # SciPy's default tolerances would stop early where the loss is small.
+        options={"maxiter": iterations, "maxcor": 20, "ftol": 1e-12, "gtol": 0},
+    )
+    return found.x
 
 
 def backpropagate(

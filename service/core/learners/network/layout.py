@@ -68,7 +68,8 @@ class Layout:
 
     def row_blocks(self, rows: int) -> list[slice]:
         """Runs of rows whose hidden values fill at most one block."""
-        return runs(rows, _BLOCK // self.hidden)
+        step = max(1, _BLOCK // self.hidden)
+        return [slice(start, start + step) for start in range(0, rows, step)]
 
     def forward(self, weights: Weights, x: Floats) -> Floats:
         """The network's output for each row of `x`."""
@@ -79,18 +80,13 @@ class Layout:
         return output
 
 
-def runs(count: int, longest: int) -> list[slice]:
-    step = max(1, longest)
-    return [slice(start, start + step) for start in range(0, count, step)]
-
-
 def activate(activation: Activation, sums: Reals) -> Reals:
     if activation == "relu":
         return np.maximum(sums, 0)
     return np.tanh(sums) if activation == "tanh" else 0.5 + 0.5 * np.tanh(0.5 * sums)
 
 
-# Training makes both smooth activations from exp, which NumPy computes twice as fast as tanh:
+# The gradient makes both smooth activations from exp, which NumPy computes twice as fast as tanh:
 # sigmoid(z) = 1 / (1 + exp(-z)) and tanh(z) = 2 / (1 + exp(-2z)) - 1.
 INPUT_SCALE: dict[Activation, float] = {"relu": 1.0, "sigmoid": -1.0, "tanh": -2.0}
 
@@ -101,7 +97,7 @@ def activate_scaled(activation: Activation, scaled: Reals) -> Reals:
     An overflow in here still gives the right answer, so callers silence its warning.
     """
     if activation == "relu":
-        zeros = _zeros(scaled.size.bit_length(), scaled.dtype)[: scaled.size]
+        zeros = _zeros(scaled.size.bit_length())[: scaled.size]
         return np.maximum(scaled, zeros.reshape(scaled.shape), out=scaled)
     np.exp(scaled, out=scaled)
     scaled += 1
@@ -113,9 +109,9 @@ def activate_scaled(activation: Activation, scaled: Reals) -> Reals:
 
 
 @cache
-def _zeros(log2_size: int, dtype: np.dtype[Any]) -> Reals:
+def _zeros(log2_size: int) -> Floats:
     """NumPy's maximum is several times faster against an array than against a scalar."""
-    return np.zeros(2**log2_size, dtype)
+    return np.zeros(2**log2_size)
 
 
 def slope(activation: Activation, activated: Reals) -> Reals:

@@ -1,77 +1,95 @@
 """The loss of a whole population of weight vectors at once, in float32."""
 
-import math
-from collections.abc import Callable
-from functools import cache
-
 import numpy as np
 
 from service.core.arrays import Floats
-from service.core.learners.network.layout import Layout, Reals, activate_scaled, runs
+from service.core.learners.network.lanes import LANES, add_up, load
+from service.core.learners.network.layout import Reals
 from service.core.learners.network.loss import Loss
+from service.core.optimisers.kernel import Kernel
 from service.core.optimisers.search import Objective, Points
 
-# Hidden values computed at a time: few enough to stay in cache, whatever the rows and population.
-_BLOCK = 131_072
-# A pause to drop beaten candidates pays for itself after this many hidden values and rows.
-_STAGE_VALUES = 40_000
-_STAGE_ROWS = 24
-_MOST_STAGES = 16
+_CACHE_LINE_BYTES = 64
+# tanh z = z·P(z²)/Q(z²), a minimax fit that is within 4e-7 once z is clamped to ±8.
+_TANH_REACH = 8.0
+_P0, _P1, _P2, _P3 = 0.999999362, 0.129136313, 2.93881711e-3, 1.13101121e-5
+_Q1, _Q2, _Q3, _Q4 = 0.4624673, 2.37637834e-2, 2.3702699e-4, 2.42380609e-7
 
 
 def population_loss(loss: Loss) -> Objective:
-    """The loss as an optimiser's objective: (k, size) weights in, (k,) losses out.
+    """The loss as an optimiser's objective: (k, size) weights in, (k,) losses out."""
+    layout, size = loss.layout, loss.layout.size
+    table = _in_blocks([*loss.x.T, loss.y, loss.shares()])
+    decay = loss.decay_by_weight().astype(np.float32)
+    form = (
+        layout.hidden,
+        layout.activation == "relu",
+        layout.activation == "sigmoid",
+        loss.kind == "squared",
+    )
 
-    The rows are scored in stages. A running total can only grow, so a candidate whose total has
-    passed its ceiling skips the remaining stages.
-    """
-    rows, units = len(loss.y), loss.layout.hidden
-    x, y, share = loss.arrays(np.float32)
-    decay = loss.decay_by_weight(np.float32)
-    most_stages = min(rows // _STAGE_ROWS, _MOST_STAGES)
-    # Reused, because fresh memory of this size costs as much to map as to fill.
-    scratch = np.empty(max(_BLOCK, units), np.float32)
-    magnitude = np.square if loss.kind == "squared" else np.abs
-
-    @cache
-    def stages(count: int) -> list[Callable[[Points], Reals]]:
-        parts = runs(rows, min(math.ceil(rows / count), _BLOCK // units))
-        return [_stage(loss.layout, x[:, at], y[at], share[at], magnitude, scratch) for at in parts]
-
-    @np.errstate(over="ignore")
-    def score(batch: Points, ceilings: Floats | None = None) -> Reals:
-        worthwhile = 0 if ceilings is None else len(batch) * units * rows // _STAGE_VALUES
-        first, *others = stages(max(1, min(worthwhile, most_stages)))
-        total = first(batch)
+    def score(batch: Points, ceilings: Floats | None = None) -> Floats:
+        batch = batch.reshape(len(batch), size)  # The kernel would not notice a wrong width.
+        totals = np.zeros(len(batch))
         if loss.decay:
-            total += np.square(batch).dot(decay)
-        for stage in others:
-            alive = slice(None) if ceilings is None else (total <= ceilings).nonzero()[0]
-            total[alive] += stage(batch[alive])
-        return total
+            totals += np.square(batch).dot(decay)
+        if ceilings is None:
+            ceilings = np.full(len(batch), np.inf)
+        _add_errors(totals, ceilings, batch, table, *form)
+        return totals
 
     return score
 
 
-def _stage(
-    layout: Layout, x: Reals, y: Reals, share: Reals, magnitude: np.ufunc, scratch: Reals
-) -> Callable[[Points], Reals]:
-    """A function from candidates to what these rows add to the loss of each."""
-    inputs, rows = x.shape
-    at_once = len(scratch) // (layout.hidden * rows)
+def _in_blocks(columns: list[Floats]) -> Reals:
+    """The columns as (blocks, columns, LANES), filled up with rows of zeros."""
+    blocks = -(-len(columns[0]) // LANES)
+    size = 4 * blocks * len(columns) * LANES
+    # A load that straddles two cache lines takes twice as long.
+    memory = np.zeros(size + _CACHE_LINE_BYTES, np.uint8)
+    aligned = memory[-memory.ctypes.data % _CACHE_LINE_BYTES :][:size]
+    table = aligned.view(np.float32).reshape(blocks, len(columns), LANES)
+    for place, column in enumerate(columns):
+        table[:, place].flat[: len(column)] = column
+    return table
 
-    def score(batch: Points) -> Reals:
-        first, second = layout.layers(batch)
-        sums = np.empty(len(batch), np.float32)
-        for some in runs(len(batch), at_once):
-            # The hidden units of many candidates make one wide layer, and so one matrix product.
-            layer = first[some].reshape(-1, inputs)
-            hidden = scratch[: len(layer) * rows].reshape(-1, rows)
-            activate_scaled(layout.activation, np.matmul(layer, x, out=hidden))
-            error = np.vecmat(second[some, :-1], hidden.reshape(-1, layout.hidden, rows))
-            error += second[some, -1:]
-            error -= y
-            magnitude(error, out=error).dot(share, out=sums[some])
-        return sums
 
-    return score
+@Kernel
+def _add_errors(
+    totals: Floats,
+    ceilings: Floats,
+    batch: Points,
+    table: Reals,
+    hidden: int,
+    relu: bool,
+    sigmoid: bool,
+    squared: bool,
+) -> None:
+    """Each lane is a row. A total can only grow, so one above its ceiling skips the other rows."""
+    blocks, columns, _ = table.shape
+    inputs = columns - 2
+    outputs_start = hidden * (inputs + 1)
+    for candidate in range(len(batch)):
+        w = batch[candidate]
+        for block in range(blocks):
+            error = w[outputs_start + hidden] - load(table, block, inputs)
+            for unit in range(hidden):
+                start = unit * (inputs + 1)
+                z = w[start + inputs] + w[start] * load(table, block, 0)
+                for i in range(1, inputs):
+                    z = z + w[start + i] * load(table, block, i)
+                if relu:
+                    h = max(z, 0.0)
+                else:
+                    # sigmoid z = (1 + tanh(z/2)) / 2
+                    z = min(max(0.5 * z if sigmoid else z, -_TANH_REACH), _TANH_REACH)
+                    s = z * z
+                    p = _P0 + s * (_P1 + s * (_P2 + s * _P3))
+                    h = z * p / (1.0 + s * (_Q1 + s * (_Q2 + s * (_Q3 + s * _Q4))))
+                    if sigmoid:
+                        h = 0.5 + 0.5 * h
+                error = error + w[outputs_start + unit] * h
+            size = error * error if squared else max(error, 0.0 - error)
+            totals[candidate] += add_up(size * load(table, block, inputs + 1))
+            if totals[candidate] > ceilings[candidate]:
+                break

@@ -1,6 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy.optimize import minimize
 
 from service.core.learners.network.gradient import backpropagate, loss_and_gradient, polish
 
@@ -24,17 +25,21 @@ def test_the_gradient_matches_central_differences(make_loss, plain_loss, activat
     np.testing.assert_allclose(gradient, np.array(rises) / 2e-7, atol=1e-7)
 
 
-@pytest.mark.parametrize(("activation", "kind"), [("tanh", "squared"), ("relu", "absolute")])
-def test_polish_descends_as_far_as_scipy(make_loss, plain_loss, activation, kind):
+@pytest.mark.parametrize(
+    ("activation", "kind", "noise"), [("tanh", "squared", 0.015), ("relu", "absolute", 0.1)]
+)
+def test_polish_descends_to_the_noise(make_loss, plain_loss, activation, kind, noise):
     loss = make_loss(200, activation, kind)
     start = start_for(loss)
-    found = polish(loss, start, 200)
-    reference = minimize(
-        loss_and_gradient(loss), start, jac=True, method="L-BFGS-B", options={"maxiter": 200}
-    )
-    assert found.loss == pytest.approx(plain_loss(loss, found.best))
-    assert found.loss < 1.03 * reference.fun
+    assert plain_loss(loss, polish(loss, start, 100)) < noise < plain_loss(loss, start)
     np.testing.assert_array_equal(start, start_for(loss))
+
+
+def test_polish_goes_on_where_the_loss_is_small(make_loss, plain_loss):
+    loss = make_loss(200)
+    truth = start_for(loss)
+    exact = replace(loss, y=loss.layout.forward(loss.layout.unpack(truth), loss.x), decay=0)
+    assert plain_loss(exact, polish(exact, truth + 1e-4, 100)) < 1e-10
 
 
 def test_backpropagation_learns_down_to_the_noise(make_loss, plain_loss):
