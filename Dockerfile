@@ -1,4 +1,4 @@
-FROM python:3.11.11-slim-bookworm AS build
+FROM python:3.11-slim-bookworm AS build
 RUN python -m venv /opt/ppvcast
 ENV PATH=/opt/ppvcast/bin:$PATH
 WORKDIR /source
@@ -7,7 +7,7 @@ RUN pip install --no-cache-dir --requirement requirements.txt
 COPY . .
 RUN pip install --no-cache-dir --no-deps .
 
-FROM python:3.11.11-slim-bookworm
+FROM python:3.11-slim-bookworm
 RUN useradd --create-home --uid 10001 ppvcast && install --directory --owner ppvcast /data
 COPY --from=build /opt/ppvcast /opt/ppvcast
 ENV PATH=/opt/ppvcast/bin:$PATH PPVCAST_DATA_DIR=/data

@@ -13,7 +13,7 @@ run: $(VENV)/.requirements
 test: $(VENV)/.requirements-dev
 	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 -m "$(QUICK)" $(ARGS)
 
-# All other tests. They need the programs of PostgreSQL, Redis and Chromium.
+# All other tests. They need the programs that .ci/run installs, such as PostgreSQL and Chromium.
 test-rest: $(VENV)/.requirements-dev
 	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal -m "not ($(QUICK))" $(ARGS)
 

@@ -10,9 +10,10 @@ x-ppvcast: &ppvcast
     # Outside the URL, the password may hold any character.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
     PPVCAST_BROKER_URL: redis://redis:6379/0
-    # A container sees all the host's cores, whatever its share of them.
     PPVCAST_WORKER_SLOTS: ${WORKER_CORES:-2}
     PPVCAST_JOB_PROCESSES: ${WORKER_CORES:-2}
+    PPVCAST_PUBLIC_URL: ${PUBLIC_URL:-}
+    PPVCAST_CORS_ORIGINS: ${CORS_ORIGINS:-}
   depends_on:
     postgres:
       condition: service_healthy
@@ -34,7 +35,7 @@ services:
       disable: true
 
   postgres:
-    image: postgres:15.12-bookworm
+    image: postgres:15-bookworm
     restart: unless-stopped
     environment:
       POSTGRES_USER: ppvcast
@@ -47,7 +48,7 @@ services:
       retries: 12
 
   redis:
-    image: redis:7.0.15-bookworm
+    image: redis:8.2-bookworm
     restart: unless-stopped
     # Messages only wake workers, so there is nothing worth keeping on disk.
     command: ["redis-server", "--save", ""]

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
@@ -16,10 +16,12 @@ from service.design import routes as design
 from service.health import routes as health
 from service.http.auth import Auth
 from service.http.body_limits import BodyLimits
+from service.http.dependencies import refuse_unknown_parameters
 from service.http.openapi import DESCRIPTION, document_problems
 from service.http.problems import answer_errors_as_problems
 from service.http.proxies import PublicAddress
 from service.http.request_log import RequestLog
+from service.http.turns import SiteTurns, take_turn
 from service.jobs import routes as jobs
 from service.jobs.broker import Broker
 from service.jobs.waiting import Waiters
@@ -37,8 +39,8 @@ _DOMAINS = (predictions, design, datasets, training, jobs, registry, reports, he
 
 def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     """The API over a migrated database. If `exposed` beyond loopback, it always wants a key."""
-    database = Database(settings.database)
-    key_database = Database(settings.database)
+    database = Database(settings.database, stall_s=settings.stall_s)
+    key_database = Database(settings.database, stall_s=settings.stall_s)
     keyring = Keyring(key_database)
     broker = Broker(settings)
 
@@ -60,12 +62,14 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
         redirect_slashes=False,
         static_url="/docs/assets",
         lifespan=lifespan,
+        dependencies=[Depends(refuse_unknown_parameters), Depends(take_turn, scope="function")],
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.settings = settings
     app.state.database = database
     app.state.broker = broker
+    app.state.turns = SiteTurns(settings.stall_s)
     app.state.waiters = Waiters(database)
     for domain in _DOMAINS:
         app.include_router(domain.router)

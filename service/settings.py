@@ -4,11 +4,15 @@ import os
 import re
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from service.cores import usable_cores
+
 ENV_PREFIX = "PPVCAST_"
+DEFAULT_STALL_S = 30.0
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
     "broker_url": ("redis://", "rediss://"),
@@ -16,10 +20,8 @@ _SCHEMES = {
 _ORIGIN = r"https?://[\w.:\[\]-]+"
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def sqlite_url(file: Path) -> str:
+    return f"sqlite:///{quote(os.fsencode(file))}"
 
 
 class Settings(BaseSettings):
@@ -37,6 +39,7 @@ class Settings(BaseSettings):
     low_priority: bool = True
     job_deadline_s: PositiveFloat = 4 * 3600
     lease_s: float = Field(default=30, ge=2, allow_inf_nan=False)
+    stall_s: float = Field(default=DEFAULT_STALL_S, ge=1, le=86_400)
     max_queued_jobs: PositiveInt = 5000
     public_url: str | None = None
     cors_origins: str = ""
@@ -70,7 +73,7 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'ppvcast.sqlite3'}"
+        return self.database_url or sqlite_url(self.data_dir.resolve() / "ppvcast.sqlite3")
 
     @property
     def broker_file(self) -> Path | None:

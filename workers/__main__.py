@@ -10,12 +10,13 @@ import time
 
 from service.db.base import new_id
 from service.db.database import OUTAGES, Database
+from service.db.postgresql import end_stalled_writers
 from service.health.operations import forget_worker, report_worker
 from service.jobs.leases import requeue_expired
 from service.logs import configure_logging
 from service.settings import Settings
 from workers.consumer import consume, delete_delivered
-from workers.slots import Slots
+from workers.slots import ROUNDS_IN_A_LEASE, Slots
 
 SWEEP_S = 0.25
 
@@ -31,7 +32,7 @@ def main() -> None:
     if "--until-stdin-closes" in sys.argv:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
 
-    database = Database(settings.database, stall_s=settings.lease_s)
+    database = Database(settings.database, stall_s=min(settings.stall_s, settings.lease_s))
     slots = Slots(settings, database)
     worker_id = new_id()
     try:
@@ -40,9 +41,10 @@ def main() -> None:
         next_round, was_up = 0.0, True
         while not signals:
             if time.monotonic() >= next_round:
+                slots.tend_runners()
                 # After an outage, living workers get a round in which to renew their leases.
-                was_up = _sweep(settings, database, worker_id, requeue=was_up)
-                next_round = time.monotonic() + settings.lease_s / 6
+                was_up = _sweep(settings, database, worker_id, slots, requeue=was_up)
+                next_round = time.monotonic() + settings.lease_s / ROUNDS_IN_A_LEASE
             # This finds the jobs whose message was lost, or went to a busy worker.
             slots.wake()
             time.sleep(SWEEP_S)
@@ -55,13 +57,21 @@ def main() -> None:
     os._exit(0)  # Celery's thread would otherwise be handed messages as Python shuts down.
 
 
-def _sweep(settings: Settings, database: Database, worker_id: str, *, requeue: bool) -> bool:
+def _sweep(
+    settings: Settings, database: Database, worker_id: str, slots: Slots, *, requeue: bool
+) -> bool:
     """Whether the database answered."""
     if settings.broker_file:
         delete_delivered(settings.broker_file)
     try:
         with database.write() as session:
-            report_worker(session, worker_id, settings.lease_s)
+            for pid in () if database.file else end_stalled_writers(session, settings.stall_s):
+                log.warning("Ended the transaction of a frozen process", extra={"backend": pid})
+        with database.write() as session:
+            if slots.can_take_jobs:
+                report_worker(session, worker_id, settings.lease_s)
+            else:
+                forget_worker(session, worker_id)
         for job_id in requeue_expired(database) if requeue else ():
             log.warning("The job's lease ran out", extra={"job_id": job_id})
     except OUTAGES as error:

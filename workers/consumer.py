@@ -54,6 +54,6 @@ def delete_delivered(broker_file: Path) -> None:
     """The embedded broker never does so itself. If it is busy or new, the next call will."""
     with (
         contextlib.suppress(sqlite3.OperationalError),
-        contextlib.closing(sqlite3.connect(broker_file, isolation_level=None)) as connection,
+        contextlib.closing(sqlite3.connect(broker_file, 0.1, isolation_level=None)) as connection,
     ):
         connection.execute("DELETE FROM kombu_message WHERE NOT visible")

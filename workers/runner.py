@@ -8,6 +8,8 @@ import sys
 from dataclasses import dataclass
 from multiprocessing import Pipe
 
+import psutil
+
 from service.core.base import Notice
 from service.settings import Settings
 from service.training.handlers import Result
@@ -38,6 +40,8 @@ class Runner:
     def __init__(self, settings: Settings, *, keeps_pool: bool) -> None:
         self._settings = settings
         self._keeps_pool = keeps_pool
+        self._is_busy = self._was_frozen = False
+        self._cpu_s, self._still_looks = 0.0, 0
         self._start()
 
     def _start(self) -> None:
@@ -59,6 +63,7 @@ class Runner:
     def begin(self, job_id: str) -> None:
         if self._process.poll() is not None:
             self.restart()
+        self._is_busy, self._was_frozen, self._still_looks = True, False, 0
         # If it dies just now, `hear` reports the crash.
         with contextlib.suppress(OSError):
             self._connection.send(job_id)
@@ -70,21 +75,48 @@ class Runner:
                 return None
             news: float | Outcome = self._connection.recv()
         except (EOFError, OSError):
-            return Crash(f"the training process {_describe_exit(self._process.wait())}")
+            ending = _describe_exit(self._process.wait())
+            news = Crash(f"the training process {'froze' if self._was_frozen else ending}")
+        self._is_busy = isinstance(news, float)
         return news
+
+    def kill_if_frozen(self, most_looks: int) -> None:
+        """Call at a steady pace, from another thread than the one that may be stuck in `hear`.
+
+        A job has frozen if none of its processes has used the CPU over that many looks. Unlike a
+        heartbeat, this sees a frozen member of the pool, and never mistakes a long computation.
+        """
+        if not self._is_busy:
+            return
+        before, self._cpu_s = self._cpu_s, _cpu_seconds(self._process.pid)
+        self._still_looks = self._still_looks + 1 if self._cpu_s == before else 0
+        if self._still_looks >= most_looks:
+            self._was_frozen = True
+            self._process.kill()
 
     def restart(self) -> None:
         self.stop()
         self._start()
 
     def stop(self) -> None:
-        if self._process.returncode is None:
+        self._is_busy = False
+        if self._process.returncode is None or self._was_frozen:
             # SIGTERM ends the pool but spares the tracker that cleans up its semaphores.
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGTERM)
+                os.killpg(self._process.pid, signal.SIGCONT)
             self._process.kill()
         self._process.communicate()
         self._connection.close()
+
+
+def _cpu_seconds(pid: int) -> float:
+    total = 0.0
+    with contextlib.suppress(psutil.NoSuchProcess):
+        runner = psutil.Process(pid)
+        for process in (runner, *runner.children(recursive=True)):
+            total += sum(process.cpu_times()[:2])
+    return total
 
 
 def _describe_exit(status: int) -> str:

@@ -41,7 +41,7 @@ def main(descriptor: int, *, keeps_pool: bool) -> None:
     exit_after(lambda: os.read(sys.stdin.fileno(), 1))
     os.set_inheritable(descriptor, False)
     worker = Connection(descriptor)
-    database = Database(settings.database)
+    database = Database(settings.database, stall_s=settings.stall_s)
     pool = Pool(settings.job_processes)
     if keeps_pool:
         pool.warm_up()

@@ -18,6 +18,9 @@ from service.training.handlers import store_result
 from workers.runner import Crash, Interruption, Outcome, Runner
 
 HEARTBEAT_S = 0.5
+ROUNDS_IN_A_LEASE = 6
+SPARE_S = 60
+_WARM_SLOTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +31,16 @@ class Slots:
         self._database = database
         self._stopping = threading.Event()
         self._taking = threading.Lock()
+        self._runners: dict[int, Runner] = {}
         # The lowest free slot is used first, since slot 0 has the warm pool.
-        self._idle: PriorityQueue[tuple[int, Runner]] = PriorityQueue()
+        self._idle: PriorityQueue[int] = PriorityQueue()
+        self._last_used: dict[int, float] = {}
         for slot in range(settings.worker_slots):
-            self._idle.put((slot, Runner(settings, keeps_pool=slot == 0)))
+            self._idle.put(slot)
+            if slot < _WARM_SLOTS:
+                self._runner(slot)
+        self.can_take_jobs = True
+        """False while asking for a job fails for a reason that no wait would mend."""
 
     def work(self) -> None:
         """Run jobs back to back until none is left, or no slot is free."""
@@ -39,31 +48,58 @@ class Slots:
             with self._taking:
                 if self._stopping.is_set() or self._idle.empty() or not (lease := self._claim()):
                     return
-                slot, runner = self._idle.get()
+                slot = self._idle.get()
+                self._last_used.pop(slot, None)
             try:
                 self.wake()
-                self._run(runner, lease)
+                self._run(self._runner(slot), lease)
             finally:
-                self._idle.put((slot, runner))
+                self._last_used[slot] = time.monotonic()
+                self._idle.put(slot)
 
     def wake(self) -> None:
         """Set a free slot to work if a job is waiting."""
         with contextlib.suppress(*OUTAGES):
-            if not self._idle.empty() and leases.has_work(self._database):
+            if self._idle.empty() or self._taking.locked():
+                return
+            if not self.can_take_jobs or leases.has_work(self._database):
                 threading.Thread(target=self.work).start()
+
+    def tend_runners(self) -> None:
+        """Kill those that have frozen, and stop spare ones, each of which holds much memory."""
+        for runner in list(self._runners.values()):
+            runner.kill_if_frozen(ROUNDS_IN_A_LEASE)
+        with self._taking:
+            for slot, last_used in list(self._last_used.items()):
+                is_spare = slot >= _WARM_SLOTS and time.monotonic() - last_used > SPARE_S
+                if is_spare and slot in self._runners:
+                    self._runners.pop(slot).stop()
 
     def stop(self) -> None:
         """Hand running jobs back to the queue, and end the runners."""
         with self._taking:
             self._stopping.set()
         for _ in range(self._settings.worker_slots):
-            _, runner = self._idle.get()
-            runner.stop()
+            if runner := self._runners.get(self._idle.get()):
+                runner.stop()
+
+    def _runner(self, slot: int) -> Runner:
+        if slot not in self._runners:
+            self._runners[slot] = Runner(self._settings, keeps_pool=slot == 0)
+        return self._runners[slot]
 
     def _claim(self) -> Lease | None:
-        with contextlib.suppress(*OUTAGES):
-            return leases.claim(self._database, self._settings.lease_s)
-        return None
+        try:
+            lease = leases.claim(self._database, self._settings.lease_s)
+        except OUTAGES:
+            return None
+        except Exception:
+            if self.can_take_jobs:
+                log.exception("The worker cannot take jobs")
+            self.can_take_jobs = False
+            return None
+        self.can_take_jobs = True
+        return lease
 
     def _run(self, runner: Runner, lease: Lease) -> None:
         fields = {"job_id": lease.job_id, "attempt": lease.attempt}
@@ -112,12 +148,13 @@ class Slots:
         return True
 
     def _record(self, lease: Lease, outcome: Outcome) -> None:
-        """Hold the outcome until the database is back."""
+        """Hold the outcome until the database is back, or the site is no longer locked."""
         while True:
             with contextlib.suppress(*OUTAGES), self._database.write() as session:
                 return _store(session, lease, outcome)
             if self._stopping.wait(HEARTBEAT_S):
                 return None
+            self._renew(lease, ALMOST_DONE)
 
 
 def _store(session: Session, lease: Lease, outcome: Outcome) -> None:

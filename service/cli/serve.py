@@ -1,7 +1,9 @@
 """`ppvcast serve` and `ppvcast worker`."""
 
 import os
+import signal
 import socket
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -58,7 +60,11 @@ def _listen(host: str, port: int) -> socket.socket:
 def worker(data_dir: Path | None) -> None:
     """Run jobs, on any host that reaches the database and the broker."""
     from service.cli.worker_process import become_worker
+    from service.logs import configure_logging
 
     settings = read_settings(data_dir)
-    with open_store(settings):
+    configure_logging(settings.log_level)
+    # As a container's first process, it would otherwise ignore the signal while it waits.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with open_store(settings, wait=True):
         become_worker(settings)

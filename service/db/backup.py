@@ -12,6 +12,7 @@ from service.core.errors import Refusal
 from service.db.base import Base
 from service.db.database import Database
 from service.db.migrate import migrate
+from service.settings import sqlite_url
 
 _TABLES = [table for table in Base.metadata.sorted_tables if table.name != "workers"]
 
@@ -22,7 +23,7 @@ def back_up(database: Database, file: Path) -> None:
         raise Refusal("file_exists", f"{file} already exists. Name a new file.")
     with tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, "backup")
-        with closing(Database(f"sqlite:///{draft}")) as backup:
+        with closing(Database(sqlite_url(draft))) as backup:
             migrate(backup)
             _copy(database, backup)
         draft.chmod(0o600)
@@ -33,7 +34,7 @@ def restore(file: Path, database: Database) -> None:
     """Fill an empty database, all or nothing. The file may come from an earlier release."""
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copyfile(file, Path(folder, "backup"))
-        with closing(Database(f"sqlite:///{copy}")) as backup:
+        with closing(Database(sqlite_url(copy))) as backup:
             if not _is_store(backup):
                 raise Refusal("not_a_backup", f"{file} is not a whole ppvcast backup.")
             migrate(backup)
@@ -51,8 +52,6 @@ def _is_store(backup: Database) -> bool:
 
 def _copy(source: Database, target: Database) -> None:
     with source.read() as reader, target.write() as writer:
-        if not source.file:
-            reader.connection(execution_options={"isolation_level": "REPEATABLE READ"})
         if any(
             writer.execute(sa.select(1).select_from(table).limit(1)).first() for table in _TABLES
         ):

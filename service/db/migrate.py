@@ -26,7 +26,11 @@ def alembic_config() -> Config:
 
 def migrate(database: Database) -> None:
     config = alembic_config()
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    scripts = ScriptDirectory.from_config(config)
+    # Most starts have nothing to do, and must not wait for a lock that a frozen process holds.
+    if _revision_of(database) == scripts.get_current_head():
+        return
+    known = {script.revision for script in scripts.walk_revisions()}
     alone = _alone_on_sqlite(database, database.file) if database.file else _alone(database)
     with alone as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
@@ -40,9 +44,18 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
+def _revision_of(database: Database) -> str | None:
+    if database.file and not database.file.exists():
+        return None
+    with database.engine.connect() as connection:
+        return MigrationContext.configure(connection).get_current_revision()
+
+
 @contextmanager
 def _alone(database: Database) -> Iterator[sa.Connection]:
-    with database.engine.begin() as connection:
+    with database.writer.begin() as connection:
+        # Another process's migration of a large store takes as long as it takes.
+        connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         yield connection
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from service.db.database import Database
+from service.db.database import Database, rows_changed
 from service.db.paging import Page, PageRequest, paginate
 from service.db.receptors import ReceptorRow
 from service.design.blast_schemas import MOST_RECEPTORS, Receptor, ReceptorDefinition
@@ -38,8 +38,7 @@ def all_receptors(database: Database, site: str) -> list[Receptor]:
 
 
 def remove_receptor(session: Session, site: str, name: str) -> None:
-    removal = sa.delete(ReceptorRow).filter_by(site=site, name=name).returning(ReceptorRow.name)
-    if session.scalar(removal) is None:
+    if not rows_changed(session, sa.delete(ReceptorRow).filter_by(site=site, name=name)):
         raise NotFound("receptor", name)
 
 

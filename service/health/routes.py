@@ -2,15 +2,18 @@
 
 from typing import Literal
 
+from anyio import move_on_after, to_thread
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from service.core.base import Record
-from service.errors import Forbidden
+from service.errors import DatabaseDown, Forbidden
 from service.health.operations import QueueCollector, count_workers
 from service.http.dependencies import CanAdmin, Db
 from service.http.openapi import problems
+
+_PATIENCE_S = 4
 
 router = APIRouter(tags=["Operation"])
 
@@ -35,11 +38,19 @@ async def get_liveness() -> Liveness:
 
 
 @router.get("/health/ready", responses=problems({503: "The database is not answering."}))
-def get_readiness(request: Request, database: Db) -> Readiness:
+async def get_readiness(request: Request, database: Db) -> Readiness:
     """The database answers, so every route works. The body tells of the broker and workers."""
-    with database.read() as session:
-        workers = count_workers(session)
-    broker = request.app.state.broker.answers()
+
+    def read_workers() -> int:
+        with database.read() as session:
+            return count_workers(session)
+
+    # It queues for a thread and a connection as any request does, and so sees a jam of either.
+    with move_on_after(_PATIENCE_S) as waiting:
+        workers = await to_thread.run_sync(read_workers, abandon_on_cancel=True)
+    if waiting.cancelled_caught:
+        raise DatabaseDown
+    broker = await to_thread.run_sync(request.app.state.broker.answers)
     status: Literal["ready", "degraded"] = "ready" if broker and workers else "degraded"
     return Readiness(status=status, broker=broker, workers=workers)
 

@@ -30,7 +30,7 @@ class BodyLimit:
         return endpoint
 
 
-SMALL_BODY = BodyLimit(1, values=20_000, items=10_000)
+SMALL_BODY = BodyLimit(1, values=30_000, items=10_000)
 BLAST_BODY = BodyLimit(16, values=120_000, items=30_000)
 """A blast's holes with its receptors, as JSON or as a file, or a seismograph's event export."""
 BATCH_BODY = BodyLimit(16, values=2_000_000, items=250_000)

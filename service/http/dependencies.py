@@ -2,13 +2,17 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request, Security
+from fastapi import Depends, Query, Request, Security, params
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 
 from service.db.database import Database
 from service.db.paging import PageRequest
 from service.keys.access import Caller, Scope
+
+_NOT_IN_QUERY = (params.Path, params.Header, params.Cookie)
 
 
 def authorise(request: Request, scope: Scope) -> Caller:
@@ -38,6 +42,20 @@ class _NeedsScope(SecurityBase):
 
     async def __call__(self, request: Request) -> Caller:
         return authorise(request, self.scope)
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """A dependency of every route. A mistyped filter would otherwise return everything."""
+    route = request.scope["route"]
+    if not (request.query_params and route.include_in_schema and "caller" in request.scope):
+        return
+    parameters = get_flat_params(route.dependant)
+    known = [p.alias for p in parameters if not isinstance(p.field_info, _NOT_IN_QUERY)]
+    message = f"Unknown query parameter. This route takes {', '.join(known) or 'none'}"
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise RequestValidationError(
+            [{"type": "unknown", "loc": ("query", name), "msg": message} for name in unknown]
+        )
 
 
 async def _database(request: Request) -> Database:

@@ -13,8 +13,9 @@ Predicts the ground vibration of a blast, as peak particle velocity (PPV), from 
 2. `POST /jobs` trains a model; `GET /jobs/{job_id}?wait=30` waits for it.
 3. `POST /predict` gives the median PPV and an upper bound. Design to the bound.
 
-Every quantity has its unit in its name. Unknown fields are refused. Errors are RFC 9457 problems
-with a stable `code`. The examples use the simulated site `demo`, from `ppvcast serve --demo`.
+Every quantity has its unit in its name. Unknown fields and query parameters are refused.
+Errors are RFC 9457 problems with a stable `code`.
+The examples use the simulated site `demo`, from `ppvcast serve --demo`.
 """
 
 _OF_KEYED_OPERATIONS = {
@@ -22,7 +23,7 @@ _OF_KEYED_OPERATIONS = {
     403: "The key lacks the scope, or a keyless request came from another host or web page.",
     404: "The site or id does not exist, or the key may not see it.",
     422: "The request is invalid, or cannot be given an honest answer.",
-    503: "The database is not answering.",
+    503: "The database is not answering, or is held up by another change. Try again.",
 }
 _OF_BODIES = {400: "The body cannot be read.", 413: "The body is too large."}
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}

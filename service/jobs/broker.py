@@ -4,8 +4,9 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING
+from urllib.parse import parse_qs, urlsplit
 
-from service.settings import Settings
+from service.settings import Settings, sqlite_url
 
 if TYPE_CHECKING:
     from celery import Celery
@@ -20,7 +21,7 @@ def celery_app(settings: Settings) -> "Celery":
 
     if settings.broker_file:
         settings.broker_file.parent.mkdir(parents=True, exist_ok=True)
-    url = settings.broker_url or f"sqla+sqlite:///{settings.broker_file}"
+    url = _url(settings)
     # Without timeouts, a frozen Redis holds a publisher for over half a minute.
     timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}
     app = Celery("ppvcast", set_as_current=False, fixups=[])
@@ -35,6 +36,17 @@ def celery_app(settings: Settings) -> "Celery":
         accept_content=["json"],
     )
     return app
+
+
+def _url(settings: Settings) -> str:
+    if settings.broker_file:
+        return f"sqla+{sqlite_url(settings.broker_file)}"
+    url = str(settings.broker_url)
+    query = urlsplit(url).query
+    if url.startswith("rediss://") and "ssl_cert_reqs" not in parse_qs(query):
+        # Left to itself, Celery would accept any certificate.
+        return f"{url.rstrip('?')}{'&' if query else '?'}ssl_cert_reqs=required"
+    return url
 
 
 class Broker:

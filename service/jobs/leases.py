@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session, aliased
 
 from service.core.base import Notice
 from service.db.base import utc_now
-from service.db.database import Database
+from service.db.database import Database, rows_changed
 from service.db.jobs import UNFINISHED, JobRow
+from service.jobs.sharing import sites_in_turn
 
 MAX_CRASHES = 3
 
@@ -36,8 +37,13 @@ _TAKEABLE = sa.select(JobRow.id).where(
     JobRow.lease_ends.is_(None),
     (JobRow.kind == "train") | ~_HAS_UNFINISHED_CHILD,
 )
-# A single job goes ahead of a comparison's many children.
-_NEXT = _TAKEABLE.order_by(JobRow.parent_id.is_not(None), JobRow.id).limit(1)
+# Within a site, a single job goes ahead of a comparison's many children.
+_NEXT = (
+    _TAKEABLE.add_columns(JobRow.attempt, JobRow.parent_id)
+    .order_by(JobRow.parent_id.is_not(None), JobRow.id)
+    .limit(1)
+    .with_for_update(skip_locked=True, key_share=True, of=JobRow)
+)
 
 
 def has_work(database: Database) -> bool:
@@ -48,21 +54,21 @@ def has_work(database: Database) -> bool:
 def claim(database: Database, lease_s: float) -> Lease | None:
     """Take the next job, if there is one."""
     with database.write() as session:
-        job_id = session.scalar(_NEXT.with_for_update(skip_locked=True, key_share=True, of=JobRow))
-        if job_id is None:
-            return None
-        taken = _start(job_id).values(
-            attempt=JobRow.attempt + 1, lease_ends=database_clock(session) + lease_s
+        firsts = (
+            session.execute(_NEXT.where(JobRow.site == site)).first()
+            for site in sites_in_turn(session)
         )
-        attempt, parent_id = session.execute(
-            taken.returning(JobRow.attempt, JobRow.parent_id)
-        ).one()
+        if (first := next(filter(None, firsts), None)) is None:
+            return None
+        job_id, attempts, parent_id = first
+        lease_ends = database_clock(session) + lease_s
+        session.execute(_start(job_id).values(attempt=attempts + 1, lease_ends=lease_ends))
         if parent_id:
             # Waiting for a parent that is being cancelled would deadlock on this child.
             parent = sa.select(JobRow.id).filter_by(id=parent_id, status="queued")
             if session.scalar(parent.with_for_update(skip_locked=True, key_share=True)):
                 session.execute(_start(parent_id))
-    return Lease(job_id, attempt)
+    return Lease(job_id, attempts + 1)
 
 
 def _start(job_id: str) -> sa.Update:
@@ -126,4 +132,4 @@ def _change(session: Session, lease: Lease, **values: Any) -> bool:
     held = sa.update(JobRow).where(
         JobRow.id == lease.job_id, JobRow.attempt == lease.attempt, JobRow.lease_ends.is_not(None)
     )
-    return session.scalar(held.values(**values).returning(JobRow.id)) is not None
+    return rows_changed(session, held.values(**values)) > 0

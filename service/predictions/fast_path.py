@@ -34,7 +34,7 @@ class FastPath:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         found = scope.get("method") == "POST" and _ROUTES.get(route_path(scope))
-        if not (found and media_type(scope) == b"application/json"):
+        if not (found and media_type(scope) == b"application/json") or scope["query_string"]:
             return await self.app(scope, receive, send)
         route, parse = found
         scope["route"] = route

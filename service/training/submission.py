@@ -12,8 +12,9 @@ from service.datasets.operations import find_dataset
 from service.db.base import JsonObject, new_id
 from service.db.database import Database
 from service.db.datasets import DatasetRow
-from service.db.jobs import UNFINISHED, JobRow
-from service.errors import Busy, Conflict
+from service.db.jobs import JobRow
+from service.errors import Conflict
+from service.jobs.sharing import check_room
 from service.keys.access import Caller
 from service.registry.features import resolve_features
 from service.training.comparison_plan import plan_runs
@@ -57,7 +58,7 @@ def submit(
         with database.write() as session:
             if earlier := _made_earlier(session, dataset.site, idempotency_key, stored):
                 return earlier
-            _check_room(session, max_queued)
+            check_room(session, dataset.site, max_queued)
             return _insert(session, dataset, stored, idempotency_key, children)
     except sa.exc.IntegrityError:
         # Another request has just taken the key, or deleted the dataset.
@@ -103,12 +104,6 @@ def _children(comparison: ComparisonRequest, readings: int) -> list[TrainingRequ
         fields |= {"dataset_id": comparison.dataset_id, "features": run.features, "choose": "never"}
         children.append(TrainingRequest.model_validate(fields))
     return children
-
-
-def _check_room(session: Session, max_queued: int) -> None:
-    unfinished = session.scalars(sa.select(sa.func.count()).where(JobRow.status.in_(UNFINISHED)))
-    if unfinished.one() >= max_queued:
-        raise Busy("queue_full", f"The queue is at its limit of {max_queued} jobs. Try later.")
 
 
 def _insert(

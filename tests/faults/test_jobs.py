@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from service.db.jobs import UNFINISHED, JobRow
 from service.db.registry import ModelRow
 from service.jobs.broker import TASK_NAME, celery_app
+from tests.support.deployment import freeze
 from tests.support.servers import eventually
 from tests.support.sites import ENDLESS, finish, look, submit, upload
 
@@ -80,7 +81,7 @@ def freeze_worker_past_its_lease(storm):
         # Frozen while holding SQLite's one write lock, it would simply hold everyone up.
         with storm.deployment.database.write() as session:
             session.execute(sa.select(1))
-            frozen.send_signal(signal.SIGSTOP)
+            freeze(frozen)
         storm.worker = storm.deployment.start("worker")
         finish(storm.api.client, job_id)
         frozen.send_signal(signal.SIGCONT)

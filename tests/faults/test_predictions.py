@@ -72,7 +72,7 @@ def test_predictions_and_keys_outlive_the_worker_the_broker_and_the_database(dep
         assert client.get("/health/ready").status_code == 503
         assert "ppvcast_database_up 0" in client.get("/metrics").text
         # An unknown key makes the service try, and fail, to read the keys again.
-        assert client.get("/sites", headers={"Authorization": "Bearer x"}).status_code == 401
+        assert client.get("/sites", headers={"Authorization": "Bearer x"}).status_code == 503
         assert predict(client) == before
         assert client.post("/predict", json={**BLAST, "site": "unloaded"}).status_code == 503
     finally:

@@ -50,6 +50,16 @@ def test_a_method_that_a_path_lacks_is_answered_with_all_that_it_has(client):
 
 
 @on_sqlite
+def test_a_mistyped_query_parameter_is_refused_with_the_right_ones(client):
+    status, detail = problem(client.get("/jobs?staus=failed&limit=5"))
+    assert (status, detail.partition(":")[0], "status" in detail) == (422, "staus", True)
+    blast = {"distance_m": 300, "charge_kg": 100}
+    assert problem(client.post("/predict?site=quarry", json=blast))[0] == 422
+    assert client.get("/jobs?status=failed&limit=5").is_success
+    assert client.get("/health/live?probe=1").is_success
+
+
+@on_sqlite
 def test_a_failure_is_logged_under_the_request_id_that_the_caller_gets(client, caplog):
     caplog.set_level(logging.INFO, "service")
     caplog.handler.setFormatter(JsonFormatter())

@@ -107,6 +107,26 @@ def test_a_comparison_follows_its_children_and_runs_after_the_last(client, datab
     assert client.get("/sites/quarry/history").json()["items"] == []
 
 
+def test_sites_take_turns_at_the_workers(client, database):
+    for site, count in (("large", 5), ("small", 2), ("tiny", 1)):
+        dataset_id = upload(client, site)
+        for _ in range(count):
+            submit(client, dataset_id)
+
+    def take(finishes):
+        lease = leases.claim(database, 60)
+        if finishes:
+            with database.write() as session:
+                leases.succeed(session, lease)
+        return look(client, lease.job_id)["site"]
+
+    assert [take(finishes=True) for _ in range(3)] == ["large", "small", "tiny"]
+    # It is the large site's turn again after the next two, but it still holds a worker.
+    assert [take(finishes=False), take(finishes=True)] == ["large", "small"]
+    submit(client, upload(client, "small"))
+    assert [take(finishes=True) for _ in range(2)] == ["small", "large"]
+
+
 def test_cancelling_a_comparison_cancels_its_children(client, database):
     parent_id = submit(client, upload(client), COMPARISON)
     running = leases.claim(database, 60)

@@ -83,13 +83,14 @@ def test_fifty_concurrent_requests_with_one_key_make_one_job(client):
     assert post({"dataset_id": upload(client, "other"), **QUICK}).json()["id"] != job["id"]
 
 
-def test_a_full_queue_answers_429_until_there_is_room(settings, database):
+def test_a_full_queue_answers_429_to_its_own_site_until_there_is_room(settings, database):
     app = create_app(settings.model_copy(update={"max_queued_jobs": 2}))
     with TestClient(app, base_url="http://localhost") as client:
         dataset_id = upload(client)
         first, _ = submit(client, dataset_id), submit(client, dataset_id)
         reply = client.post("/jobs", json={"dataset_id": dataset_id})
         assert (reply.status_code, reply.headers["retry-after"]) == (429, "10")
+        submit(client, upload(client, "neighbour"))
         client.post(f"/jobs/{first}/cancel")
         submit(client, dataset_id)
 

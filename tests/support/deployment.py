@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -24,6 +25,18 @@ class Api:
     process: subprocess.Popen
     client: httpx.Client
     port: int
+
+
+def freeze(process):
+    """A signal takes a moment to reach every thread, in which one of them might take a lock."""
+    process.send_signal(signal.SIGSTOP)
+
+    def has_stopped(thread):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(thread.id).status() == psutil.STATUS_STOPPED
+        return True
+
+    eventually(lambda: all(map(has_stopped, psutil.Process(process.pid).threads())))
 
 
 class Deployment(contextlib.AbstractContextManager):
@@ -54,9 +67,9 @@ class Deployment(contextlib.AbstractContextManager):
         self._started.append(process)
         return process
 
-    def serve(self, *arguments, port=None):
+    def serve(self, *arguments, port=None, **environment):
         port = port or free_port()
-        process = self.start("serve", "--port", str(port), *arguments)
+        process = self.start("serve", "--port", str(port), *arguments, **environment)
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
         self._clients.enter_context(client)
 
@@ -81,6 +94,7 @@ class Deployment(contextlib.AbstractContextManager):
         """Stop what was started, and fail if anything is left behind."""
         for process in self._started:
             process.terminate()
+            process.send_signal(signal.SIGCONT)
         eventually(lambda: not self.processes(), timeout=30)
 
     def __exit__(self, *failure):

@@ -1,5 +1,6 @@
-"""PostgreSQL and Redis servers that belong to the test run, which may therefore kill them."""
+"""Servers that belong to the test run, which may therefore kill them."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -99,3 +100,52 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+def system_program(name):
+    """Debian keeps some servers off an ordinary user's PATH."""
+    program = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+    assert program, f"{name} is not installed"
+    return program
+
+
+@contextlib.contextmanager
+def listening(command, port, **launch):
+    """Run a server for the length of the block."""
+
+    def is_up():
+        assert process.poll() is None, f"{command[0]} exited"
+        with socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen(list(map(str, command)), **launch) as process:
+        try:
+            eventually(is_up, ignoring=ConnectionError)
+            yield
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def pgbouncer(postgres, url):
+    """The URL of the same database through a pooler that shares out its connections by turns."""
+    port, folder = free_port(), Path(postgres.folder)
+    (folder / "users").write_text('"ppvcast" ""\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = trust\nauth_file = users\n"
+        "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
+    )
+    command = [system_program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+    with listening(command, port, **postgres.launch):
+        yield url.replace(f":{postgres.port}/", f":{port}/")
+
+
+def make_certificate(folder, subject="IP:127.0.0.1"):
+    """A self-signed certificate and its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-addext", f"subjectAltName={subject}", "-out", certificate, "-keyout", key]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    return certificate, key

@@ -1,0 +1,45 @@
+"""Let only a few changes to one site run at once.
+
+They would queue for the site's lock anyway. Queueing here holds no thread and no connection, so a
+site whose lock is held for long leaves those to the other sites.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from weakref import WeakValueDictionary
+
+from fastapi import Request
+
+from service.errors import Contended
+
+_AT_ONCE = 3
+
+
+class SiteTurns:
+    def __init__(self, patience_s: float) -> None:
+        self._patience_s = patience_s
+        self._queues: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def turn(self, site: str) -> AsyncIterator[None]:
+        queue = self._queues.setdefault(site, asyncio.Semaphore(_AT_ONCE))
+        try:
+            async with asyncio.timeout(self._patience_s):
+                await queue.acquire()
+        except TimeoutError:
+            raise Contended from None
+        try:
+            yield
+        finally:
+            queue.release()
+
+
+async def take_turn(request: Request) -> AsyncIterator[None]:
+    """A dependency of every route. It acts on those that change the site named in their path."""
+    site, caller = request.path_params.get("site"), request.scope.get("caller")
+    if request.method == "GET" or not (site and caller and caller.sees(site)):
+        yield
+        return
+    async with request.app.state.turns.turn(site):
+        yield
