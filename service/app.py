@@ -31,10 +31,23 @@ from service.predictions.fast_path import FastPath
 from service.registry import routes as registry
 from service.reports import routes as reports
 from service.settings import Settings
+from service.sites import reading_routes as readings
+from service.sites import routes as sites
 from service.training import routes as training
 
 # Routes are tried in order, so predictions come first.
-_DOMAINS = (predictions, design, datasets, training, jobs, registry, reports, health)
+_DOMAINS = (
+    predictions,
+    design,
+    readings,
+    sites,
+    datasets,
+    training,
+    jobs,
+    registry,
+    reports,
+    health,
+)
 
 
 def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:

@@ -7,7 +7,7 @@ import click
 import sqlalchemy as sa
 
 from service.datasets.demo import SITE, store_demo
-from service.datasets.storage import load_readings
+from service.datasets.lineage import load_readings
 from service.db.database import Database
 from service.db.jobs import UNFINISHED, JobRow
 from service.db.registry import SiteRow
@@ -27,7 +27,7 @@ def start_demo(database: Database, settings: Settings) -> str | None:
         if session.scalar(sa.select(SiteRow.name).limit(1)) is not None:
             return session.scalar(sa.select(JobRow.id).filter_by(site=SITE, idempotency_key=_KEY))
     click.echo(f"Training the site `{SITE}`, whose records are simulated...")
-    request = TrainingRequest(dataset_id=store_demo(database).id)
+    request = TrainingRequest(site=store_demo(database).site)
     room = settings.max_queued_jobs
     return submit(database, Caller(), request, max_queued=room, idempotency_key=_KEY)
 
@@ -36,7 +36,7 @@ def show_demo(database: Database, job_id: str, address: str, exposed: bool) -> N
     job = _ended(database, job_id)
     changes.announce()
     with database.read() as session:
-        inputs = load_readings(session, job.dataset_id).inputs
+        inputs = load_readings(session, job.dataset_id or "").inputs
         needs_key = exposed or list_keys(session)
     blast = {
         "site": SITE,

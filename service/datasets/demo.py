@@ -7,12 +7,13 @@ from datetime import date, timedelta
 
 from service.core.simulation import quarry_design, simulate_site
 from service.datasets import drafts
-from service.datasets.review import review
-from service.datasets.storage import store
+from service.datasets.schemas import Dataset
+from service.datasets.storage import Placement, store
 from service.db.database import Database
-from service.db.datasets import DatasetRow
 from service.ingest.schemas import Hints
-from service.ingest.uploads import UploadedFile, read_upload
+from service.ingest.uploads import UploadedFile
+from service.keys.access import Caller
+from service.sites.uploads import receive
 
 SITE = "demo"
 _SEED = 1
@@ -20,11 +21,11 @@ _FIRST_BLAST = date(2024, 1, 8)
 _BETWEEN_BLASTS = timedelta(days=7)
 
 
-def store_demo(database: Database) -> DatasetRow:
+def store_demo(database: Database) -> Dataset:
     """It goes in as a file, so that the file can be downloaded as a pattern for a real one."""
     upload = UploadedFile("simulated-quarry.csv", _simulated_log().encode(), Hints())
-    draft = replace(drafts.start(SITE, read_upload(upload)), simulated=True)
-    return store(database, draft, review(draft), upload.content)
+    received = replace(receive(database, SITE, upload), simulated=True)
+    return store(database, Caller(), drafts.start(SITE, received), Placement(), upload.content)
 
 
 def _simulated_log() -> str:

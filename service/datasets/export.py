@@ -5,11 +5,9 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-import sqlalchemy as sa
-
 from service.core.readings import ABOVE, BELOW
+from service.datasets.lineage import Lineage, RecordFilter, StoredRecord, detail_names, load_records
 from service.db.database import Database
-from service.db.datasets import DatasetRow, RecordRow
 
 _COLUMNS = ("part", "line", "status", "reason", "flag", "blast_id", "station", "date")
 _READINGS = ("distance_m", "charge_kg", "ppv_mm_s")
@@ -18,30 +16,34 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _ROWS_PER_CHUNK = 2000
 
 
-def export_csv(
-    database: Database, dataset: DatasetRow, chosen: sa.ColumnElement[bool]
-) -> Iterator[str]:
+def export_csv(database: Database, lineage: Lineage, wanted: RecordFilter) -> Iterator[str]:
     """In chunks, each from a session of its own, so that a slow client holds no connection."""
-    features = [feature["name"] for feature in dataset.features]
+    features = [feature["name"] for feature in lineage.dataset.features]
+    with database.read() as session:
+        details = detail_names(session, lineage)
     # The byte-order mark tells Excel that this is UTF-8.
-    yield "\ufeff" + _lines([[*_COLUMNS, *_READINGS, *features]])
-    names = ("number", "censoring", "features", *_COLUMNS, *_READINGS)
-    selected = sa.select(*(getattr(RecordRow, name) for name in names))
-    statement = selected.where(chosen).order_by(RecordRow.number).limit(_ROWS_PER_CHUNK)
+    yield "\ufeff" + _lines([[*_COLUMNS, *_READINGS, *features, *details]])
     last = -1
     while True:
         with database.read() as session:
-            records = session.execute(statement.where(RecordRow.number > last)).all()
+            records = load_records(session, lineage, last, _ROWS_PER_CHUNK)
         if not records:
             return
-        yield _lines([_cells(*record[1:]) for record in records])
+        chosen = (record for record in records if wanted.takes(record))
+        yield _lines([_cells(record, features, details) for record in chosen])
         last = records[-1].number
 
 
-def _cells(censoring: int, features: list[float | None], *values: Any) -> list[Any]:
-    *cells, ppv = map(_as_text_only, values)
-    is_censored = ppv is not None and censoring in _SIGNS
-    return [*cells, f"{_SIGNS[censoring]}{ppv}" if is_censored else ppv, *features]
+def _cells(record: StoredRecord, features: list[str], details: list[str]) -> list[Any]:
+    values, flag = record.values, next(iter(record.flags), None)
+    sign = _SIGNS.get(values.censoring) if values.ppv_mm_s is not None else None
+    cells = [
+        *(record.part, record.line, record.status, record.reason, flag, *values[:5]),
+        f"{sign}{values.ppv_mm_s}" if sign else values.ppv_mm_s,
+        *map(values.features.get, features),
+        *map(values.details.get, details),
+    ]
+    return list(map(_as_text_only, cells))
 
 
 def _as_text_only(value: object) -> object:

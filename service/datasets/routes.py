@@ -9,7 +9,8 @@ from fastapi.responses import StreamingResponse
 from service.core.stats.descriptive import Statistics, describe_readings
 from service.datasets import operations
 from service.datasets.export import export_csv
-from service.datasets.operations import chosen_records, find_dataset
+from service.datasets.lineage import RecordFilter, load_readings
+from service.datasets.operations import find_dataset, find_lineage
 from service.datasets.schemas import (
     BlastRecord,
     Dataset,
@@ -19,19 +20,26 @@ from service.datasets.schemas import (
     NewFile,
     NewRecords,
 )
-from service.datasets.storage import load_readings
+from service.datasets.storage import Placement
 from service.datasets.views import describe
-from service.db.datasets import Flag, RowStatus
+from service.db.datasets import DatasetKind, Flag, RowStatus
 from service.db.paging import Page
 from service.http.body_limits import LOG_BODY
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
 from service.http.openapi import problems
 from service.http.uploads import documented_body, handle_upload, in_turn
 from service.ingest.uploads import MoreFile, MoreRecords, Upload
+from service.sites.reading_routes import ReplacesLog
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
 
 IsDryRun = Annotated[bool, Query(description="Show how the upload would be read; store nothing.")]
+AddsToLog = Annotated[
+    bool | None,
+    Query(
+        description="False keeps the readings out of the site's log, as for an independent test."
+    ),
+]
 Statuses = Annotated[list[RowStatus] | None, Query(description="Only records of these statuses.")]
 Flagged = Annotated[Flag | None, Query(description="Only records with this flag.")]
 
@@ -79,16 +87,29 @@ def _created(reply: Dataset | DryRun) -> Response:
 )
 @LOG_BODY
 async def create_dataset(
-    request: Request, caller: CanTrain, database: Db, dry_run: IsDryRun = False
+    request: Request,
+    caller: CanTrain,
+    database: Db,
+    dry_run: IsDryRun = False,
+    add_to_log: AddsToLog = None,
+    replace_log: ReplacesLog = False,
 ) -> Response:
     """Store a site's blast records, from a monitoring file or JSON, and fit its USBM law.
 
     Send the log as it is kept. Where it leaves the units, a column, the sheet or the decimal mark
     open, the 422 names the field to send. Each row is used, censored, or rejected with a reason.
+    The readings also join the site's log, as with POST /sites/{site}/readings.
     """
 
     def create(fields: NewFile | NewRecords, upload: Upload) -> Dataset | DryRun:
-        return operations.create_dataset(database, caller, fields.site, upload, dry_run=dry_run)
+        return operations.create_dataset(
+            database,
+            caller,
+            fields.site,
+            upload,
+            Placement(add_to_log, replace_log),
+            dry_run=dry_run,
+        )
 
     return _created(await handle_upload(request, NewFile, NewRecords, create))
 
@@ -99,17 +120,18 @@ def list_datasets(
     database: Db,
     page: Paging,
     site: Annotated[str | None, Query(description="Only this site's datasets.")] = None,
+    kind: Annotated[DatasetKind, Query(description="Uploads, or snapshots of logs.")] = "upload",
 ) -> Page[DatasetSummary]:
     """List datasets, newest first."""
     with database.read() as session:
-        return operations.list_datasets(session, caller, site, page)
+        return operations.list_datasets(session, caller, site, page, kind)
 
 
 @router.get("/{dataset_id}")
 def get_dataset(dataset_id: str, caller: CanTrain, database: Db) -> Dataset:
     """Show a dataset's counts, site law and warnings, and how its columns were read."""
     with database.read() as session:
-        return describe(find_dataset(session, caller, dataset_id))
+        return describe(find_lineage(session, caller, dataset_id))
 
 
 @router.delete(
@@ -118,7 +140,10 @@ def get_dataset(dataset_id: str, caller: CanTrain, database: Db) -> Dataset:
     responses=problems({409: "A model, a running job or a later dataset depends on it."}),
 )
 def delete_dataset(dataset_id: str, caller: CanAdmin, database: Db) -> None:
-    """Delete a dataset that no trained or chosen model uses, with its file and its site law."""
+    """Delete a dataset that no trained or chosen model uses, with its file and its site law.
+
+    The readings that it brought to the site's log are withdrawn, unless they were sent again.
+    """
     with database.write() as session:
         operations.delete_dataset(session, caller, dataset_id)
 
@@ -134,10 +159,8 @@ def list_records(
 ) -> Page[BlastRecord]:
     """List a dataset's records in the order in which they came, rejected ones included."""
     with database.read() as session:
-        dataset = find_dataset(session, caller, dataset_id)
-        return operations.list_records(
-            session, dataset, chosen_records(dataset, status, flag), page
-        )
+        lineage = find_lineage(session, caller, dataset_id)
+        return operations.list_records(session, lineage, RecordFilter(status, flag), page)
 
 
 @router.post(
@@ -148,12 +171,25 @@ def list_records(
 )
 @LOG_BODY
 async def add_records(
-    dataset_id: str, request: Request, caller: CanTrain, database: Db, dry_run: IsDryRun = False
+    dataset_id: str,
+    request: Request,
+    caller: CanTrain,
+    database: Db,
+    dry_run: IsDryRun = False,
+    add_to_log: AddsToLog = None,
+    replace_log: ReplacesLog = False,
 ) -> Response:
     """Make a new dataset from this one's records and further ones. This one does not change."""
 
     def add(_fields: MoreFile | MoreRecords, upload: Upload) -> Dataset | DryRun:
-        return operations.add_records(database, caller, dataset_id, upload, dry_run=dry_run)
+        return operations.add_records(
+            database,
+            caller,
+            dataset_id,
+            upload,
+            Placement(add_to_log, replace_log),
+            dry_run=dry_run,
+        )
 
     return _created(await handle_upload(request, MoreFile, MoreRecords, add))
 
@@ -163,7 +199,10 @@ async def add_records(
 async def exclude_records(
     dataset_id: str, exclusion: ExclusionRequest, caller: CanTrain, database: Db
 ) -> Response:
-    """Make a new dataset in which some rows are rejected, with your reason. This one stays."""
+    """Make a new dataset in which some rows are rejected, with your reason. This one stays.
+
+    Their readings are also withdrawn from the site's log.
+    """
     return _created(
         await in_turn(lambda: operations.exclude_records(database, caller, dataset_id, exclusion))
     )
@@ -175,9 +214,9 @@ def export_records(
 ) -> Response:
     """Download the records in metric units. Text that looks like a formula gets an apostrophe."""
     with database.read() as session:
-        dataset = find_dataset(session, caller, dataset_id)
-    chunks = export_csv(database, dataset, chosen_records(dataset, status, flag))
-    return StreamingResponse(chunks, 200, _attachment(f"{dataset.id}.csv"), "text/csv")
+        lineage = find_lineage(session, caller, dataset_id)
+    chunks = export_csv(database, lineage, RecordFilter(status, flag))
+    return StreamingResponse(chunks, 200, _attachment(f"{lineage.dataset.id}.csv"), "text/csv")
 
 
 @router.get(
@@ -191,8 +230,8 @@ def download_file(
 ) -> Response:
     """Download the file exactly as it was uploaded. Records sent as JSON have none."""
     with database.read() as session:
-        dataset = find_dataset(session, caller, dataset_id)
-        name, content = operations.original_file(session, dataset, part)
+        lineage = find_lineage(session, caller, dataset_id)
+        name, content = operations.original_file(session, lineage, part)
     return Response(content, 200, _attachment(name), "application/octet-stream")
 
 

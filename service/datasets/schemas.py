@@ -2,39 +2,30 @@
 
 from datetime import date as Date
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from service.core.base import Notice, Record, Request
-from service.db.datasets import Flag, PpvKind, RowStatus
+from service.db.datasets import DatasetKind, Flag, PpvKind, RowStatus
 from service.ingest.limits import MAX_ROWS
 from service.ingest.schemas import Part
-from service.ingest.text import tidy
 from service.ingest.uploads import MoreFile, MoreRecords
-
-
-def _fits_in_a_path(name: str) -> str:
-    if name != tidy(name) or "/" in name or not name.strip("."):
-        raise ValueError("Use a name with no slash, control character or surplus space")
-    return name
-
-
-SiteName = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_fits_in_a_path)]
+from service.sites.schemas import LogCounts, NewSiteName
 
 
 class NewRecords(MoreRecords):
     """The records of a new dataset."""
 
-    site: SiteName
-    """A site exists from its first dataset."""
+    site: NewSiteName
+    """A site exists from its first reading."""
 
 
 class NewFile(MoreFile):
     """The form fields beside the file of a new dataset."""
 
-    site: SiteName
-    """A site exists from its first dataset."""
+    site: NewSiteName
+    """A site exists from its first reading."""
 
 
 class ExclusionRequest(Request):
@@ -125,6 +116,8 @@ class BlastRecord(Record):
     reason: str | None
     """Why it was rejected."""
     flag: Flag | None
+    """The gravest of its `flags`."""
+    flags: list[Flag]
     blast: int | None
     """Shared by the records of one blast, whether its id was given or inferred."""
     blast_id: str | None
@@ -136,6 +129,8 @@ class BlastRecord(Record):
     """The reading or, if censored, the level that it lay beyond."""
     censoring: Literal["below", "above"] | None
     features: dict[str, float | None]
+    details: dict[str, float | str]
+    """Time of day, instrument, components, frequency, airblast and positions, where known."""
 
 
 class _Totals(Record):
@@ -161,6 +156,10 @@ class _Account(Record):
 
 class DatasetSummary(_Totals):
     id: str
+    kind: DatasetKind
+    """An `upload`, or a `snapshot` of the site's log."""
+    log: LogCounts | None
+    """What the upload did to the site's log. Null if it added nothing to it on purpose."""
     parent_id: str | None
     """The dataset that this one was made from, by adding or excluding records."""
     simulated: bool

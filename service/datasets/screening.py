@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Mask
 from service.core.readings import Readings
@@ -41,29 +40,28 @@ class _Usual:
         return (logs[:, 2] - _terms(logs) @ self.line) / self.scatter
 
 
-def flag_rows(readings: Readings, repeated: Mask, factors: Floats) -> NDArray[np.object_]:
-    """A flag or None for each reading. `factors` took distance, charge and PPV to our units."""
-    flags = np.full(len(readings), None, dtype=object)
-    flags[repeated] = "duplicate"
+def flag_rows(readings: Readings, repeated: Mask, factors: Floats) -> dict[Flag, Mask]:
+    """The readings that have each flag. `factors` took distance, charge and PPV to our units."""
+    outlier, swapped = np.zeros((2, len(readings)), dtype=bool)
     if readings.exact.sum() < _FEWEST_ROWS:
-        return flags
+        return {"duplicate": repeated}
     inputs = readings.inputs
     logs = np.log(np.column_stack([inputs.distance_m, inputs.charge_kg, readings.ppv_mm_s]))
     usual = _learn_usual(logs[readings.exact])
     offsets, misfit = usual.offsets(logs), usual.misfit(logs)
     # "Below 0.5" is no surprise where the law expects 0.01, only where it expects 50.
-    flags[(np.abs(misfit) > _GROSS) & (misfit * readings.censoring >= 0)] = "outlier"
+    outlier |= (np.abs(misfit) > _GROSS) & (misfit * readings.censoring >= 0)
     # A slip of the decimal mark in distance or charge does not show against a flat line.
     remote = (offsets > _GROSS) & (np.abs(logs - usual.centre) > np.log(_REMOTE_FACTOR))
-    flags[remote[:, :2].any(axis=1)] = "outlier"
+    outlier |= remote[:, :2].any(axis=1)
     for pair in ([0, 1], [1, 2], [0, 2]):
         exchanged = _exchange(logs, pair, np.log(factors))
         new_offsets, new_misfit = usual.offsets(exchanged), usual.misfit(exchanged)
         gain = (offsets**2 - new_offsets**2).sum(axis=1) + misfit**2 - new_misfit**2
         both_improve = (new_offsets < offsets)[:, pair].all(axis=1)
         fits = (new_offsets[:, pair] < _GROSS).all(axis=1) & (np.abs(new_misfit) < _GROSS)
-        flags[(gain > _GROSS**2) & both_improve & fits & readings.exact] = "swapped"
-    return flags
+        swapped |= (gain > _GROSS**2) & both_improve & fits & readings.exact
+    return {"swapped": swapped, "outlier": outlier & ~swapped, "duplicate": repeated}
 
 
 def _learn_usual(logs: Floats) -> _Usual:

@@ -1,48 +1,63 @@
-"""Datasets to and from their tables."""
+"""Store a dataset, and carry what it adds or excludes into its site's log."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice, repeat
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
-from pydantic_core import from_json, to_json
 from sqlalchemy.orm import Session
 
 from service.core.base import Notice, Record
-from service.core.readings import NO_STATION, Inputs, Readings
-from service.datasets.drafts import ENTRY_COLUMNS, Draft
-from service.datasets.review import Review, record_columns
-from service.datasets.schemas import Exclusion, Feature, SiteLaw
+from service.datasets.drafts import Draft
+from service.datasets.lineage import StoredRecord, load_lineage
+from service.datasets.review import Review, review
+from service.datasets.schemas import Dataset
+from service.datasets.views import describe
 from service.db.base import JsonList, new_id
+from service.db.bulk import insert_rows, json_text
 from service.db.database import Database
-from service.db.datasets import DatasetRow, FileRow, Flag, RecordRow
+from service.db.datasets import DatasetRow, FileRow, RecordRow
+from service.db.registry import SiteRow
 from service.errors import NotFound
-from service.ingest.schemas import Entries, Part
-from service.registry.operations import ensure_site, store_model
+from service.ingest.schemas import Part
+from service.keys.access import Caller
+from service.registry.operations import law_constants, store_site_law
+from service.sites import corrections
+from service.sites.feed import feed, fits_the_log, other_kind
+from service.sites.log import Source
+from service.sites.operations import changing_log, clear_log
+from service.sites.snapshots import adopt_law
+from service.sites.uploads import Received, remember_layout
+from service.sites.values import ReadingValues, Row
 
-_ROWS_PER_INSERT = 2000
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """How a dataset's readings join its site's log."""
+
+    add_to_log: bool | None = None
+    """By default they do, unless its parent's were kept out on purpose."""
+    replace_log: bool = False
 
 
 def dataset_row(draft: Draft, found: Review) -> DatasetRow:
-    law = found.law and found.law.report.law
-    usbm = law and SiteLaw(model_id=None, k=law.k, b=law.b, r2_log=law.r2_log).model_dump()
+    received = draft.received
     return DatasetRow(
         id=new_id(),
         site=draft.site,
-        parent_id=draft.parent_id,
+        parent_id=draft.parent and draft.parent.dataset.id,
         ppv_kind=draft.ppv_kind,
         simulated=draft.simulated,
         rows=found.rows.model_dump(),
         blasts=len(set(found.blasts.values())),
-        usbm=usbm,
-        features=_dump(draft.features),
-        parts=_dump(draft.parts),
-        exclusions=_dump(draft.exclusions),
+        usbm=found.law and law_constants(found.law) | {"model_id": None},
+        features=draft.features,
+        parts=_dump([received.part] if received else []),
+        exclusions=draft.exclusions,
         rejected=_dump(found.rejected),
-        suspects=_dump(found.suspects),
+        suspects=found.suspects,
         warnings=_dump(found.warnings),
-        upload_warnings=_dump(draft.upload_warnings),
+        upload_warnings=_dump(received.warnings if received else []),
     )
 
 
@@ -50,38 +65,87 @@ def _dump(records: Sequence[Record]) -> JsonList:
     return [record.model_dump() for record in records]
 
 
-def store(database: Database, draft: Draft, found: Review, file: bytes | None = None) -> DatasetRow:
-    """The dataset, its records, its file and its site law, all or none."""
+def store(
+    database: Database,
+    caller: Caller,
+    draft: Draft,
+    placement: Placement,
+    file: bytes | None = None,
+) -> Dataset:
+    """The dataset, its records, its file, its site law and its entries in the log, all or none."""
+    found = review(draft)
     dataset = dataset_row(draft, found)
-    with database.write() as session:
-        ensure_site(session, draft.site)
-        if draft.parent_id:
-            _hold_parent(session, draft.parent_id)
+    with changing_log(database, caller, draft.site, create=True) as (session, site):
+        if dataset.parent_id:
+            _hold_parent(session, dataset.parent_id)
         session.add(dataset)
         session.flush()
-        _insert_records(session.connection(), dataset.id, record_columns(draft, found))
+        _insert_records(session, dataset, draft.own_records, found.blasts)
         if file:
             session.add(FileRow(dataset_id=dataset.id, content=file))
-        if found.law and dataset.usbm:
-            model = store_model(session, site=draft.site, dataset_id=dataset.id, trained=found.law)
-            dataset.usbm = dataset.usbm | {"model_id": model.id}
-    return dataset
+        store_site_law(session, dataset, found.law)
+        remember_layout(site, draft.received.layout if draft.received else None)
+        if placement.replace_log:
+            clear_log(session, caller, site)
+        if _joins_log(draft, placement):
+            warnings = _join_log(session, caller, site, dataset, draft)
+            dataset.warnings = _dump(warnings) + dataset.warnings
+        return describe(load_lineage(session, dataset))
+
+
+def _joins_log(draft: Draft, placement: Placement) -> bool:
+    if placement.replace_log or placement.add_to_log is not None:
+        return placement.replace_log or bool(placement.add_to_log)
+    parent = draft.parent.dataset if draft.parent else None
+    return parent is None or parent.log_position is not None or parent.format == 1
+
+
+def _join_log(
+    session: Session, caller: Caller, site: SiteRow, dataset: DatasetRow, draft: Draft
+) -> list[Notice]:
+    if not fits_the_log(site, draft.ppv_kind):
+        refusal = other_kind(site, draft.ppv_kind)
+        return [Notice(code=refusal.code, message=f"The log was left as it is. {refusal}")]
+    was_empty = not (site.readings or site.held)
+    parent_is_in_log = draft.parent is not None and draft.parent.dataset.log_position is not None
+    records = draft.own_records if parent_is_in_log and not was_empty else draft.records
+    part = Part.model_validate(draft.parts[-1])
+    source = Source(caller.key_id, dataset.id, part.file_name)
+    received = Received(_rows(records), part, draft.features, draft.ppv_kind, [])
+    counts, warnings = feed(session, site, replace(received, simulated=draft.simulated), source)
+    if draft.exclusions:
+        excluded = [
+            draft.records[number] for each in draft.exclusions for number in each["numbers"]
+        ]
+        kept = [record for record in draft.records if record.reason is None]
+        reason = excluded[0].reason or ""
+        corrections.withdraw_rows(session, site, _rows(excluded), _rows(kept), reason, source)
+    dataset.log, dataset.log_position = counts.model_dump(), site.log_position
+    if was_empty and site.readings == dataset.rows["used"] + dataset.rows["censored"]:
+        adopt_law(session, site, dataset)
+    return warnings
+
+
+def _rows(records: Sequence[StoredRecord]) -> list[Row]:
+    return [Row(record.line, record.reason, record.values) for record in records]
 
 
 def _insert_records(
-    connection: sa.Connection, dataset_id: str, columns: dict[str, Iterable[Any]]
+    session: Session, dataset: DatasetRow, records: Sequence[StoredRecord], blasts: dict[int, int]
 ) -> None:
-    """Straight to the driver: SQLAlchemy's work on each value would triple the time in the lock."""
-    columns = columns | {
-        "date": (day and day.isoformat() for day in columns["date"]),
-        "features": (to_json(values).decode() for values in columns["features"]),
-        "dataset_id": repeat(dataset_id),
-    }
-    marks = ["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(columns)
-    insert = f"INSERT INTO records ({', '.join(columns)}) VALUES ({', '.join(marks)})"
-    records = zip(*columns.values(), strict=False)
-    while batch := list(islice(records, _ROWS_PER_INSERT)):
-        connection.exec_driver_sql(insert, batch)
+    features = [feature["name"] for feature in dataset.features]
+
+    def cells(record: StoredRecord) -> tuple[Any, ...]:
+        blast_id, station, date, *numbers, inputs, details = record.values
+        return (
+            *(dataset.id, *record[:4], record.status, blasts.get(record.number)),
+            *(blast_id, station, date and date.isoformat(), *numbers),
+            json_text([inputs.get(name) for name in features]),
+            json_text(details) if details else None,
+        )
+
+    names = ["dataset_id", *StoredRecord._fields[:4], "status", "blast", *ReadingValues._fields]
+    insert_rows(session, RecordRow, names, map(cells, records))
 
 
 def _hold_parent(session: Session, parent_id: str) -> None:
@@ -89,55 +153,3 @@ def _hold_parent(session: Session, parent_id: str) -> None:
     parent = sa.select(DatasetRow.id).filter_by(id=parent_id).with_for_update(read=True)
     if session.scalar(parent) is None:
         raise NotFound("dataset", parent_id)
-
-
-def load_child_draft(session: Session, parent: DatasetRow) -> tuple[Draft, list[Flag | None]]:
-    """A draft that holds all that the parent does, and the flags of the parent's records."""
-    features = [Feature.model_validate(feature) for feature in parent.features]
-    columns = _load_columns(session, parent.id, [*ENTRY_COLUMNS, "flag", "features"])
-    flags, values = columns.pop("flag"), zip(*columns.pop("features"), strict=True)
-    by_name = {feature.name: list(column) for feature, column in zip(features, values, strict=True)}
-    draft = Draft(
-        site=parent.site,
-        ppv_kind=parent.ppv_kind,
-        entries=Entries(**columns, features=by_name, details={}),
-        features=features,
-        parts=[Part.model_validate(part) for part in parent.parts],
-        exclusions=[Exclusion.model_validate(exclusion) for exclusion in parent.exclusions],
-        upload_warnings=[Notice.model_validate(warning) for warning in parent.upload_warnings],
-        parent_id=parent.id,
-        simulated=parent.simulated,
-    )
-    return draft, flags
-
-
-def load_readings(session: Session, dataset_id: str) -> Readings:
-    """The used and censored records, with every input that the dataset has."""
-    names = ["distance_m", "charge_kg", "ppv_mm_s", "censoring", "blast", "station", "features"]
-    columns = _load_columns(session, dataset_id, names, RecordRow.status != "rejected")
-    features = session.scalars(sa.select(DatasetRow.features).filter_by(id=dataset_id)).one()
-    values = np.array(columns["features"], dtype=np.float64).T.copy()
-    inputs = Inputs(
-        np.array(columns["distance_m"]),
-        np.array(columns["charge_kg"]),
-        np.array([name or NO_STATION for name in columns["station"]], dtype=object),
-        {feature["name"]: column for feature, column in zip(features, values, strict=True)},
-    )
-    censoring, blast = (np.array(columns[name], dtype=np.intp) for name in ("censoring", "blast"))
-    return Readings(inputs, np.array(columns["ppv_mm_s"]), censoring, blast)
-
-
-def _load_columns(
-    session: Session, dataset_id: str, names: list[str], *conditions: sa.ColumnElement[bool]
-) -> dict[str, list[Any]]:
-    # Pydantic reads the features several times faster than the column's own type would.
-    as_text = {"features": sa.cast(RecordRow.features, sa.Text)}
-    selected = sa.select(*(as_text.get(name, getattr(RecordRow, name)) for name in names))
-    statement = selected.where(RecordRow.dataset_id == dataset_id, *conditions)
-    rows = session.connection().execute(statement.order_by(RecordRow.number)).all()
-    if not rows:
-        raise NotFound("dataset", dataset_id)
-    columns = zip(names, zip(*rows, strict=True), strict=True)
-    return {
-        name: list(map(from_json, cells) if name in as_text else cells) for name, cells in columns
-    }

@@ -11,10 +11,17 @@ from service.db.base import Base, CheckedText, JsonList, JsonObject, new_id, utc
 
 PpvKind = Literal["component", "vector"]
 RowStatus = Literal["used", "censored", "rejected"]
+DatasetKind = Literal["upload", "snapshot"]
 Flag = Literal["swapped", "outlier", "duplicate"]
 
 
 class DatasetRow(Base):
+    """A fixed set of readings: an upload, or the site's log at one moment.
+
+    It stores only what it adds. A snapshot has no records, and a child has only its new records,
+    part, exclusions and upload warnings; `service.datasets.lineage` puts the whole together.
+    """
+
     __tablename__ = "datasets"
     __table_args__ = (sa.Index(None, "site", "id"),)
 
@@ -36,10 +43,18 @@ class DatasetRow(Base):
     exclusions: Mapped[JsonList]
     rejected: Mapped[JsonList]
     suspects: Mapped[JsonList]
-    """The first of the rejected and the flagged records, for showing without a search."""
+    """The first of the rejected records, and the lines of all that are flagged."""
     warnings: Mapped[JsonList]
     upload_warnings: Mapped[JsonList]
     """Those of the warnings that came from reading the uploads. A child inherits them."""
+    kind: Mapped[DatasetKind] = mapped_column(CheckedText, default="upload")
+    format: Mapped[int] = mapped_column(default=2)
+    """In format 1 a child holds a copy of all that its parent does, and the readings are fitted
+    in the order of their lines. In format 2 they are fitted in order of time."""
+    log_position: Mapped[int | None]
+    """The site's `log_position` once the log held these readings. None if they never joined it."""
+    log: Mapped[JsonObject | None]
+    """How many of an upload's readings were added to the log, were there already, or are held."""
 
 
 class RecordRow(Base):
@@ -56,7 +71,6 @@ class RecordRow(Base):
     line: Mapped[int]
     status: Mapped[RowStatus] = mapped_column(CheckedText)
     reason: Mapped[str | None]
-    flag: Mapped[Flag | None] = mapped_column(CheckedText)
     blast: Mapped[int | None]
     """Records of one blast share this number, whether its id was given or inferred."""
     blast_id: Mapped[str | None]
@@ -68,6 +82,7 @@ class RecordRow(Base):
     censoring: Mapped[int]
     features: Mapped[JsonList]
     """Values in the order of the dataset's `features`, null where missing."""
+    details: Mapped[JsonObject | None]
 
 
 class FileRow(Base):

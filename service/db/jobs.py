@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from service.db.base import Base, CheckedText, JsonList, JsonObject, new_id, utc_now
 
-Kind = Literal["train", "compare"]
+Kind = Literal["train", "compare", "retrain"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
@@ -18,6 +18,7 @@ class JobRow(Base):
     __table_args__ = (
         sa.UniqueConstraint("site", "idempotency_key"),
         sa.Index(None, "site", "id"),
+        sa.Index(None, "site", "started_at"),
         sa.Index(None, "status", "id"),
         sa.Index(None, "parent_id", "status"),
     )
@@ -25,9 +26,10 @@ class JobRow(Base):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     kind: Mapped[Kind] = mapped_column(CheckedText)
     site: Mapped[str]
-    dataset_id: Mapped[str] = mapped_column(
+    dataset_id: Mapped[str | None] = mapped_column(
         sa.ForeignKey("datasets.id", ondelete="CASCADE"), index=True
     )
+    """A retraining takes the log as it is when it starts, and has no dataset until it ends."""
     parent_id: Mapped[str | None] = mapped_column(sa.ForeignKey("jobs.id", ondelete="CASCADE"))
     position: Mapped[int | None]
     """A child's place among its parent's children, from 0."""

@@ -39,16 +39,20 @@ def paginate(
 ) -> Page[Item]:
     """A page of `statement` in order of `key`, a text or integer column that is unique in it."""
     if page.cursor is not None:
-        last = _decode(page.cursor, key)
+        last = decode_cursor(page.cursor, key)
         statement = statement.where(key < last if descending else key > last)
     ordered = statement.order_by(key.desc() if descending else key).limit(page.limit + 1)
     rows = session.scalars(ordered).all()
     shown = rows[: page.limit]
-    cursor = str(getattr(shown[-1], key.key)).encode().hex() if len(rows) > len(shown) else None
+    cursor = encode_cursor(getattr(shown[-1], key.key)) if len(rows) > len(shown) else None
     return Page(items=[show(row) for row in shown], next_cursor=cursor)
 
 
-def _decode(cursor: str, key: InstrumentedAttribute[Any]) -> str | int:
+def encode_cursor(last: str | int) -> str:
+    return str(last).encode().hex()
+
+
+def decode_cursor(cursor: str, key: InstrumentedAttribute[Any]) -> str | int:
     try:
         text = bytes.fromhex(cursor).decode()
         # Eighteen digits always fit the database's integers.

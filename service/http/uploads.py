@@ -1,4 +1,4 @@
-"""Request bodies that are either a file in a form or records as JSON, and their OpenAPI."""
+"""Request bodies that are either a file in a form or JSON, and their OpenAPI."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -17,9 +17,10 @@ from service.http.body_limits import media_type
 from service.http.problems import no_room
 from service.ingest.limits import MAX_FILE_BYTES
 from service.ingest.schemas import Hints
-from service.ingest.uploads import MoreFile, MoreRecords, Upload, UploadedFile
+from service.ingest.uploads import UploadedFile
 
 Result = TypeVar("Result")
+Body = TypeVar("Body", bound=BaseModel)
 
 # A large upload takes hundreds of megabytes. Others wait their turn, their content on disk.
 _AT_ONCE = CapacityLimiter(2)
@@ -39,9 +40,9 @@ async def in_turn(work: Callable[[], Result]) -> Result:
 
 async def handle_upload(
     request: Request,
-    form_type: type[MoreFile],
-    json_type: type[MoreRecords],
-    work: Callable[[Any, Upload], Result],
+    form_type: type[BaseModel],
+    json_type: type[Body],
+    work: Callable[[Any, UploadedFile | Body], Result],
 ) -> Result:
     """Call `work` with the body's fields and its upload."""
     sent_as = media_type(request.scope)
@@ -53,7 +54,7 @@ async def handle_upload(
             return await in_turn(lambda: work(*_read_form(form, form_type)))
     raise UnsupportedType(
         "unsupported_media_type",
-        "Send `multipart/form-data` with a `file`, or `application/json` with `records`.",
+        "Send `multipart/form-data` with a `file`, or `application/json`.",
     )
 
 
@@ -84,14 +85,14 @@ async def _spooled_json(request: Request) -> AsyncIterator[IO[bytes]]:
         yield file
 
 
-def _read_json(file: IO[bytes], json_type: type[MoreRecords]) -> MoreRecords:
+def _read_json(file: IO[bytes], json_type: type[Body]) -> Body:
     try:
         return json_type.model_validate_json(file.read())
     except ValidationError as error:
         raise RequestValidationError(error.errors(include_input=False)) from None
 
 
-def _read_form(form: FormData, form_type: type[MoreFile]) -> tuple[MoreFile, UploadedFile]:
+def _read_form(form: FormData, form_type: type[Body]) -> tuple[Body, UploadedFile]:
     file = form.get("file")
     if not isinstance(file, UploadFile):
         raise Refusal("invalid_request", "file: Attach the file, as with `curl -F file=@log.csv`.")
@@ -101,12 +102,12 @@ def _read_form(form: FormData, form_type: type[MoreFile]) -> tuple[MoreFile, Upl
         fields = form_type.model_validate(given, strict=False)
     except ValidationError as error:
         raise RequestValidationError(error.errors(include_input=False)) from None
-    hints = Hints(**{name: getattr(fields, name) for name in Hints.model_fields})
+    hints = Hints(**{name: value for name, value in fields if name in Hints.model_fields})
     return fields, UploadedFile(file.filename or "", file.file.read(MAX_FILE_BYTES + 1), hints)
 
 
 def documented_body(
-    form_type: type[MoreFile], json_type: type[MoreRecords], example: dict[str, Any]
+    form_type: type[BaseModel], json_type: type[BaseModel], example: dict[str, Any]
 ) -> dict[str, Any]:
     """FastAPI documents one media type per route, so this body is described by hand."""
     form = _self_contained(form_type)

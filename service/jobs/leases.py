@@ -35,7 +35,7 @@ _HAS_UNFINISHED_CHILD = sa.exists().where(
 _TAKEABLE = sa.select(JobRow.id).where(
     JobRow.status.in_(UNFINISHED),
     JobRow.lease_ends.is_(None),
-    (JobRow.kind == "train") | ~_HAS_UNFINISHED_CHILD,
+    (JobRow.kind != "compare") | ~_HAS_UNFINISHED_CHILD,
 )
 # Within a site, a single job goes ahead of a comparison's many children.
 _NEXT = (

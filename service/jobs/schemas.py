@@ -22,7 +22,8 @@ class Job(Record):
     warnings: list[Notice]
     """What to know about the model, such as why the site does not serve it."""
     site: str
-    dataset_id: str
+    dataset_id: str | None
+    """For a job on a site's log, the snapshot. Null until a retraining has ended."""
     parent_id: str | None
     """The comparison that this job is a part of."""
     request: dict[str, Any]

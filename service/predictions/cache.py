@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from service.core.errors import Refusal
 from service.db.database import OUTAGES, Database
-from service.db.registry import ModelRow, SiteRow
+from service.db.registry import SiteRow
 from service.errors import NotFound, Unavailable
 from service.keys.access import Caller
 from service.predictions.schemas import ModelSelector
@@ -125,15 +125,14 @@ class ModelCache:
     def _read_changes(self, held: Mapping[Key, ServingModels]) -> dict[Key, ServingModels | None]:
         """New models for the sites that have changed, and None for what no longer exists."""
         sites = sa.select(SiteRow.name, SiteRow.revision)
-        sites = sites.where(SiteRow.name.in_([key.site for key in held if key.site]))
-        pinned = [key.model_id for key in held if key.model_id]
+        sites = sites.where(SiteRow.name.in_({serving.site for serving in held.values()}))
         with self._database.read() as session:
             revisions = dict(session.execute(sites).all())
-            models = set(session.scalars(sa.select(ModelRow.id).where(ModelRow.id.in_(pinned))))
         found: dict[Key, ServingModels | None] = {}
         for key, serving in held.items():
-            if key.site not in revisions and key.model_id not in models:
-                found[key] = None
-            elif key.site and revisions[key.site] != serving.revision:
-                found[key] = self._read(key)
+            if revisions.get(serving.site or "") != serving.revision:
+                try:
+                    found[key] = self._read(key)
+                except NotFound:
+                    found[key] = None
         return found

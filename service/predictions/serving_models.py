@@ -11,8 +11,9 @@ from sqlalchemy.orm import Session
 from service.core.base import Notice
 from service.core.readings import NO_STATION
 from service.db.database import OUTAGES
-from service.db.datasets import DatasetRow, RecordRow
-from service.db.registry import ModelRow
+from service.db.datasets import DatasetRow
+from service.db.log import StationRow
+from service.db.registry import ModelRow, SiteRow
 from service.keys.access import Caller
 from service.predictions.cases import Aliases, Case
 from service.predictions.predictor import GENERIC, Predictor
@@ -20,12 +21,13 @@ from service.predictions.schemas import ModelSelector, Source
 from service.registry.features import input_aliases
 from service.registry.operations import (
     damaged,
-    find_fallback,
     find_model,
     find_site,
+    find_site_law,
     load_fitted,
     objections_to,
 )
+from service.registry.widening import bound_notices, drift_notices, site_widening
 
 _NO_SITE = Notice(code="no_site", message="No site or model was named.")
 _NO_MODEL = Notice(code="no_model", message="The site has no chosen model.")
@@ -54,39 +56,62 @@ NO_SITE = ServingModels(_NO_SITE, GENERIC)
 
 
 def load_site(session: Session, name: str) -> ServingModels:
+    """The site's chosen model and the law of its log, both with the site's widening."""
     site = find_site(session, Caller(), name)
-    model = session.get(ModelRow, site.model_id) if site.model_id else None
-    return _load(session, name, model, site.revision)
+    model, law = (
+        session.get(ModelRow, each) if each else None for each in (site.model_id, site.law_id)
+    )
+    return _load(session, site, model, law, site, site_widening(site), bound_notices(site))
 
 
 def load_pinned(session: Session, model_id: str) -> ServingModels:
+    """One version and the law of its dataset. Their numbers never change."""
     model = find_model(session, Caller(), model_id)
-    return _load(session, model.site, model, 0)
+    site = find_site(session, Caller(), model.site)
+    dataset = session.get_one(DatasetRow, model.dataset_id)
+    law = find_site_law(session, dataset.id)
+    return _load(session, site, model, law, dataset, 0.0, drift_notices(site, widened=False))
 
 
-def _load(session: Session, site: str, model: ModelRow | None, revision: int) -> ServingModels:
-    law = find_fallback(session, site, model)
+def load_predictor(session: Session, model_id: str | None) -> Predictor | None:
+    """One version alone. None if it is missing or damaged."""
+    row = session.get(ModelRow, model_id) if model_id else None
+    found = row and _predictor(session, row, "model", frozenset())
+    return found if isinstance(found, Predictor) else None
+
+
+def _load(
+    session: Session,
+    site: SiteRow,
+    model: ModelRow | None,
+    law: ModelRow | None,
+    inputs_of: SiteRow | DatasetRow,
+    widening: float,
+    notices: list[Notice],
+) -> ServingModels:
     rows = [row for row in (model, law) if row]
     if not rows:
-        return ServingModels(_NO_MODEL, _LAST_RESORT, None, site, revision)
-    dataset = session.get_one(DatasetRow, rows[0].dataset_id)
-    stations = _stations(session, dataset.id)
-    first = _predictor(model, "model", dataset, stations) if model else _NO_MODEL
-    second = _predictor(law, "site_usbm", dataset, stations) if law else None
+        return ServingModels(_NO_MODEL, _LAST_RESORT, None, site.name, site.revision)
+    stations = frozenset(session.scalars(sa.select(StationRow.name).filter_by(site=site.name)))
+
+    def as_served(row: ModelRow, source: Source) -> Predictor | Notice:
+        found = _predictor(session, row, source, stations)
+        if isinstance(found, Notice):
+            return found
+        return replace(found, widening=widening, notices=[*notices, *found.notices])
+
+    first = as_served(model, "model") if model else _NO_MODEL
+    second = as_served(law, "site_usbm") if law else None
     fallback = second if isinstance(second, Predictor) else _LAST_RESORT
     size = sum(len(row.fitted) for row in rows) + sum(map(len, stations))
-    return ServingModels(first, fallback, input_aliases(dataset), site, revision, size)
-
-
-def _stations(session: Session, dataset_id: str) -> Set[str]:
-    read = sa.select(RecordRow.station).where(RecordRow.status != "rejected")
-    names = session.scalars(read.filter_by(dataset_id=dataset_id).distinct())
-    return frozenset(name for name in names if name)
+    return ServingModels(first, fallback, input_aliases(inputs_of), site.name, site.revision, size)
 
 
 def _predictor(
-    row: ModelRow, source: Source, dataset: DatasetRow, stations: Set[str]
+    session: Session, row: ModelRow, source: Source, stations: Set[str]
 ) -> Predictor | Notice:
+    kind = sa.select(DatasetRow.ppv_kind, DatasetRow.simulated).filter_by(id=row.dataset_id)
+    dataset = session.execute(kind).one()
     try:
         model = load_fitted(row)
         notices = [Notice(**notice) for notice in row.report["warnings"]]

@@ -1,1 +1,1 @@
-"""Model versions, and which of them each site serves."""
+"""Model versions."""

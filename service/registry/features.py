@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from service.core.errors import Refusal
+from service.db.base import JsonList
 from service.db.datasets import DatasetRow
+from service.db.registry import SiteRow
 from service.ingest.text import quote, squash
 
 _NO_INPUT = {
@@ -15,7 +17,25 @@ _NO_INPUT = {
 }
 
 
-def input_aliases(dataset: DatasetRow) -> dict[str, tuple[str, float]]:
+def merge_features(known: JsonList, added: JsonList) -> JsonList:
+    """New inputs go last, so that stored values keep their places."""
+    features = {feature["name"]: feature for feature in known}
+    for feature in added:
+        earlier = features.get(feature["name"], {}).get("headers", {})
+        features[feature["name"]] = feature | {"headers": earlier | feature["headers"]}
+    return list(features.values())
+
+
+def design_features(features: JsonList) -> list[str]:
+    return [feature["name"] for feature in features if feature["use"] == "design"]
+
+
+def usual_features(features: JsonList) -> list[str]:
+    """Those that a job uses unless it names others: the design and ground inputs."""
+    return [feature["name"] for feature in features if feature["use"] != "other"]
+
+
+def input_aliases(dataset: DatasetRow | SiteRow) -> dict[str, tuple[str, float]]:
     """From each name and header of an input to our name, and the factor to our unit."""
     by_header = {
         header: (feature["name"], factor)
@@ -28,7 +48,7 @@ def input_aliases(dataset: DatasetRow) -> dict[str, tuple[str, float]]:
 def resolve_features(dataset: DatasetRow, requested: Sequence[str] | None) -> list[str]:
     """Our names for a job's `features`. By default, the design and ground inputs."""
     if requested is None:
-        return [feature["name"] for feature in dataset.features if feature["use"] != "other"]
+        return usual_features(dataset.features)
     names = {alias: name for alias, (name, _) in input_aliases(dataset).items()}
     loosely = {squash(alias): name for alias, name in names.items()}
     resolved = []

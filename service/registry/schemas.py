@@ -1,11 +1,10 @@
-"""Model versions and sites as the API shows them."""
+"""Model versions as the API shows them, and the scorecard of their forecasts."""
 
 from datetime import datetime
 
-from service.core.base import Notice, Record, Request
+from service.core.base import Record
 from service.core.training.report import TrainingReport
 from service.db.datasets import PpvKind
-from service.db.registry import Action
 
 
 class ModelSummary(Record):
@@ -25,6 +24,8 @@ class ModelSummary(Record):
     """Held-out error of ln PPV over that of the site's USBM law. Under 1 is better."""
     beats_usbm: bool
     """Whether it validated at least as well as USBM."""
+    automatic: bool
+    """Whether the site made it by itself. Only the latest of these versions are kept."""
     created_at: datetime
 
 
@@ -55,37 +56,16 @@ class Model(TrainingReport, ModelSummary):
     require."""
 
 
-class SiteSummary(Record):
-    name: str
-    model_id: str | None
-    """The chosen model. Null if the site's USBM law answers everything."""
-    created_at: datetime
+class Scorecard(Record):
+    """How a site's latest readings, up to 3,000, lay against its earlier forecasts."""
 
-
-class Site(SiteSummary):
-    """A site and what it serves."""
-
-    fallback_model_id: str | None
-    """The USBM law of the chosen model's dataset or, with no model chosen, the newest."""
-    newest_dataset_id: str | None
-    warnings: list[Notice]
-    """Reasons to reconsider the choice."""
-
-
-class Choice(Request):
-    model_id: str | None
-    """Any of the site's models. Null goes back to the site's newest USBM law."""
-
-
-class Serving(Record):
-    """A period in which a site served one model."""
-
-    model_id: str | None
-    """Null for a period with no chosen model."""
-    action: Action
-    """How the period began."""
-    key_id: str | None
-    """The API key that began it. Null for a job, or with no keys in use."""
-    started_at: datetime
-    ended_at: datetime | None
-    """Null for the present period."""
+    readings: int
+    blasts: int
+    coverage: float
+    """The share of them at or under the 95% bound."""
+    bias_ratio: float
+    """Measured over forecast PPV for the typical blast. Above 1, the site forecast too little."""
+    widening: float
+    """The share by which they have widened the bound's margin in ln PPV."""
+    drifted: bool
+    """Whether they ran above the forecasts by more than one unlucky blast explains."""

@@ -1,9 +1,9 @@
 """Gather what a comparison's report shows."""
 
 from service.core.comparison.ranking import BASELINE
+from service.datasets.operations import find_lineage
 from service.datasets.views import describe
 from service.db.database import Database
-from service.db.datasets import DatasetRow
 from service.jobs.operations import find_job
 from service.keys.access import Caller
 from service.reports import plots
@@ -18,7 +18,7 @@ def comparison_page(database: Database, caller: Caller, job_id: str) -> str:
     with database.read() as session:
         job = find_job(session, caller, job_id)
         board = read_leaderboard(job)
-        dataset = describe(session.get_one(DatasetRow, job.dataset_id))
+        dataset = describe(find_lineage(session, caller, job.dataset_id or ""))
     errors = {each.name: each.scores.error(board.rank_by) for each in board.entries if each.scores}
     title = _ERROR_TITLES[board.rank_by]
     return render(

@@ -1,22 +1,21 @@
 """Gather what a model's report shows."""
 
 import numpy as np
-import sqlalchemy as sa
 
 from service.core.base import Notice
 from service.core.errors import Refusal
 from service.core.models.fitted import FittedModel
 from service.core.readings import EXACT, NO_STATION, Inputs, Readings
 from service.core.training.report import HeldOut
-from service.datasets.storage import load_readings
+from service.datasets.lineage import count_rejections, held_out_of, load_readings
+from service.datasets.operations import find_lineage
 from service.datasets.views import describe
 from service.db.database import Database
-from service.db.datasets import DatasetRow, RecordRow
 from service.design.charges import charge_table, distinct
 from service.design.schemas import ChargeTable, ChargeTableRequest
 from service.keys.access import Caller
 from service.predictions.serving_models import ServingModels, load_pinned
-from service.registry.operations import find_model, load_fitted, load_held_out
+from service.registry.operations import find_model, load_fitted
 from service.registry.schemas import Model
 from service.registry.views import describe_model
 from service.reports import breakdown, plots
@@ -35,11 +34,12 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
     with database.read() as session:
         row = find_model(session, caller, model_id)
         model, fitted = describe_model(session, row), load_fitted(row)
-        dataset = describe(session.get_one(DatasetRow, row.dataset_id))
+        lineage = find_lineage(session, caller, row.dataset_id)
+        dataset = describe(lineage)
         readings = load_readings(session, row.dataset_id)
-        held_out = load_held_out(session, model_id)
+        held_out = held_out_of(session, row, readings)
         serving = load_pinned(session, model_id)
-        rejections = session.execute(_commonest_rejections(row.dataset_id)).all()
+        rejections = count_rejections(session, lineage).most_common(MOST_ROWS_LISTED)
     typical = {name: float(np.nanmedian(readings.inputs.features[name])) for name in model.features}
     table = _charge_table(serving, model_id, typical, options, units)
     notices = distinct([*model.objections, *model.warnings])
@@ -81,13 +81,6 @@ def _units_of(options: ReportOptions) -> Units:
             "Send `limit_mm_s` and `distance_m`, or `limit_in_s` and `distance_ft`, not a mixture.",
         )
     return IMPERIAL if imperial else METRIC
-
-
-def _commonest_rejections(dataset_id: str) -> sa.Select[str | None, int]:
-    count = sa.func.count()
-    reasons = sa.select(RecordRow.reason, count).filter_by(dataset_id=dataset_id, status="rejected")
-    ordered = reasons.group_by(RecordRow.reason).order_by(count.desc(), RecordRow.reason)
-    return ordered.limit(MOST_ROWS_LISTED)
 
 
 def _charge_table(

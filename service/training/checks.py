@@ -10,11 +10,12 @@ from service.core.models.forecast import DEFAULT_CONFIDENCE
 from service.core.monitoring.drift import Drift, find_drift
 from service.core.readings import Readings
 from service.core.stats.metrics import Metrics, log_errors, score
+from service.datasets.lineage import load_measured
 from service.datasets.operations import find_dataset
-from service.datasets.storage import load_readings
 from service.keys.access import Caller
 from service.predictions.schemas import Confidence, Name
 from service.registry.operations import find_model, load_fitted
+from service.sites.matching import seen_before
 
 
 class CheckRequest(Request):
@@ -45,9 +46,10 @@ def check_model(session: Session, caller: Caller, model_id: str, request: CheckR
         warnings = [Notice(code="ppv_kind_mismatch", message=f"{kinds} That alone gives a bias.")]
     else:
         warnings = []
-    known = load_readings(session, own.id)
-    readings = known if own is dataset else load_readings(session, dataset.id)
-    readings = _unseen(_complete(readings, list(model.features), warnings), known, warnings)
+    known_values, known = load_measured(session, own.id)
+    values, readings = load_measured(session, dataset.id)
+    readings = _unseen(readings, seen_before(values, known_values), warnings)
+    readings = _complete(readings, list(model.features), warnings)
 
     forecast = model.forecast(readings.inputs)
     exact, upper = readings.exact, forecast.upper(request.confidence)
@@ -79,10 +81,8 @@ def _complete(readings: Readings, needed: list[str], warnings: list[Notice]) -> 
     return readings.take(complete).with_features(needed)
 
 
-def _unseen(readings: Readings, known: Readings, warnings: list[Notice]) -> Readings:
+def _unseen(readings: Readings, seen: Mask, warnings: list[Notice]) -> Readings:
     """A dataset made by adding records still holds those that the model was trained on."""
-    old = set(_rows(known))
-    seen: Mask = np.array([row in old for row in _rows(readings)])
     if seen.all():
         message = "Every reading is in the model's own dataset, so the scores flatter it."
         warnings.append(Notice(code="seen_in_training", message=message))
@@ -91,8 +91,3 @@ def _unseen(readings: Readings, known: Readings, warnings: list[Notice]) -> Read
         message = f"{seen.sum()} readings of the model's own dataset were left out."
         warnings.append(Notice(code="own_readings_left_out", message=message))
     return readings.take(~seen)
-
-
-def _rows(readings: Readings) -> list[tuple[float, ...]]:
-    columns = readings.inputs.distance_m, readings.inputs.charge_kg, readings.ppv_mm_s
-    return list(zip(*(column.tolist() for column in columns), strict=True))

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from service.core.base import Request
 from service.core.comparison.leaderboard import ErrorName
 from service.core.spec import Recipe
-from service.training.schemas import JobValidation, Name
+from service.training.schemas import JobValidation, Name, OnReadings
 
 MOST_RUNS = 500
 
@@ -34,14 +34,13 @@ class Candidate(Request):
     """Inputs, by our names. For each, the candidate is trained again without it."""
 
 
-class ComparisonRequest(Request):
+class ComparisonRequest(OnReadings):
     """Train candidates on the same splits, then rank them: GET /jobs/{job_id}/leaderboard.
 
     Each setting and seed is a job of its own, and there may be 500. None is served unless chosen.
     """
 
     kind: Literal["compare"]
-    dataset_id: Name
     candidates: Annotated[list[Candidate], Field(min_length=1, max_length=30)]
     """`usbm` is added if it is missing."""
     features: Annotated[list[Name], Field(max_length=1000)] | None = None

@@ -46,7 +46,7 @@ def create_job(
         ),
     ] = None,
 ) -> Job:
-    """Train a model, or with `"kind": "compare"` compare many. Only `dataset_id` is required.
+    """Train a model, or with `"kind": "compare"` compare many. Only `site` is required.
 
     A job that would pass the limits on memory or work is refused here, with the setting to lower.
     The same request and seed give the same model. A comparison's result is at

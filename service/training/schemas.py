@@ -2,13 +2,14 @@
 
 import operator
 from functools import reduce
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
+from service.core.base import Request
 from service.core.spec import TrainingSpec, Validation
 from service.core.training.algorithms import ALGORITHMS
-from service.registry.operations import Policy
+from service.sites.serving import Policy
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -26,12 +27,25 @@ class JobValidation(Validation):
     """An independent dataset to score the finished model on. It takes no part in training."""
 
 
-class TrainingRequest(TrainingSpec):
+class OnReadings(Request):
+    """The readings that a job works on."""
+
+    site: Name | None = None
+    """Use this site's log as it is now. This or `dataset_id` is required."""
+    dataset_id: Name | None = None
+    """Use one dataset, in place of `site`. The models belong to its site."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if (self.site is None) == (self.dataset_id is None):
+            raise ValueError("Give `site` or `dataset_id`, and not both")
+        return self
+
+
+class TrainingRequest(TrainingSpec, OnReadings):
     """Train one model."""
 
     kind: Literal["train"] = "train"
-    dataset_id: Name
-    """The dataset to train on. The model belongs to its site."""
     algorithm: str = Field("auto", json_schema_extra={"enum": list(ALGORITHMS)})
     """`GET /algorithms` describes each."""
     options: _Options = Field(default_factory=dict)
@@ -41,9 +55,10 @@ class TrainingRequest(TrainingSpec):
     """Inputs besides distance and charge, by our names or the file's headers. By default, the
     columns recognised as design or rock inputs."""
     validation: JobValidation = JobValidation()
-    choose: Policy = "if_none"
-    """Whether the site then serves the model. One that validates worse than the site's USBM law,
-    or follows the `paper` recipe, is served only by `PUT /sites/{site}/model`."""
+    choose: Policy | None = None
+    """Whether the site then serves the model, and retrains with its settings. By default `always`
+    for a `site`, and `if_none` for a `dataset_id`. One that does worse than the site's USBM law, or
+    follows the `paper` recipe, is served only by `PUT /sites/{site}/model`."""
 
     def spec(self) -> TrainingSpec:
         """The part that concerns the numbers."""

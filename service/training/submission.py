@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from service.core.errors import Refusal
 from service.core.training.feasibility import check_feasible
+from service.datasets.lineage import load_measured
 from service.datasets.operations import find_dataset
 from service.db.base import JsonObject, new_id
 from service.db.database import Database
@@ -17,9 +18,15 @@ from service.errors import Conflict
 from service.jobs.sharing import check_room
 from service.keys.access import Caller
 from service.registry.features import resolve_features
+from service.sites.matching import seen_before
+from service.sites.operations import locked_site
+from service.sites.upkeep import current_snapshot
 from service.training.comparison_plan import plan_runs
 from service.training.comparison_schemas import ComparisonRequest
 from service.training.schemas import TrainingRequest
+
+# In large logs with no blast ids, a few different readings have the same numbers.
+_COINCIDENCES = 0.01
 
 
 def _of_its_kind(body: object, _: ValidatorFunctionWrapHandler) -> object:
@@ -40,15 +47,18 @@ def submit(
     idempotency_key: str | None = None,
 ) -> str:
     """The id of the new job, or of the one that the idempotency key has already made."""
+    dataset = _dataset_of(database, caller, request)
+    features = resolve_features(dataset, request.features)
+    request = request.model_copy(update={"features": features})
+    if request.kind == "train" and request.choose is None:
+        request = request.model_copy(update={"choose": "always" if request.site else "if_none"})
+    stored = request.model_dump(mode="json")
     with database.read() as session:
-        dataset = find_dataset(session, caller, request.dataset_id)
-        features = resolve_features(dataset, request.features)
-        request = request.model_copy(update={"features": features})
-        stored = request.model_dump(mode="json")
         if earlier := _made_earlier(session, dataset.site, idempotency_key, stored):
             return earlier
         if independent_id := request.validation.dataset_id:
-            _check_independent(find_dataset(session, caller, independent_id), dataset, features)
+            independent = find_dataset(session, caller, independent_id)
+            _check_independent(session, independent, dataset, features)
     readings = dataset.rows["used"] + dataset.rows["censored"]
     children = _children(request, readings) if request.kind == "compare" else []
     for run in [request] if request.kind == "train" else children:
@@ -69,11 +79,20 @@ def submit(
         raise
 
 
+def _dataset_of(database: Database, caller: Caller, request: JobRequest) -> DatasetRow:
+    if request.site:
+        with database.write() as session:
+            return current_snapshot(session, locked_site(session, caller, request.site))
+    with database.read() as session:
+        return find_dataset(session, caller, request.dataset_id or "")
+
+
 def _made_earlier(session: Session, site: str, key: str | None, request: JsonObject) -> str | None:
     if key is None:
         return None
     job = session.scalar(sa.select(JobRow).filter_by(site=site, idempotency_key=key))
-    if job and job.request != request:
+    # A request that an earlier release stored lacks the fields that have come since.
+    if job and request | job.request != request:
         raise Conflict(
             "idempotency_key_reused",
             f"This Idempotency-Key made job {job.id} from a different request. Use a new key.",
@@ -81,9 +100,17 @@ def _made_earlier(session: Session, site: str, key: str | None, request: JsonObj
     return job.id if job else None
 
 
-def _check_independent(independent: DatasetRow, dataset: DatasetRow, features: list[str]) -> None:
-    if independent.id == dataset.id:
-        raise Refusal("not_independent", "`validation.dataset_id` must name another dataset.")
+def _check_independent(
+    session: Session, independent: DatasetRow, dataset: DatasetRow, features: list[str]
+) -> None:
+    tested, _ = load_measured(session, independent.id)
+    shared = int(seen_before(tested, load_measured(session, dataset.id)[0]).sum())
+    if shared > _COINCIDENCES * len(tested):
+        raise Refusal(
+            "not_independent",
+            f"{shared:,} of the {len(tested):,} readings of `validation.dataset_id` are also among "
+            "those to train on. Upload other blasts for the test, with `add_to_log=false`.",
+        )
     if independent.ppv_kind != dataset.ppv_kind:
         raise Refusal(
             "other_ppv_kind",
@@ -101,7 +128,8 @@ def _children(comparison: ComparisonRequest, readings: int) -> list[TrainingRequ
     for run in plan_runs(comparison, comparison.features or [], readings):
         fields = run.spec.model_dump()
         fields["validation"]["dataset_id"] = comparison.validation.dataset_id
-        fields |= {"dataset_id": comparison.dataset_id, "features": run.features, "choose": "never"}
+        fields |= {"site": comparison.site, "dataset_id": comparison.dataset_id}
+        fields |= {"features": run.features, "choose": "never"}
         children.append(TrainingRequest.model_validate(fields))
     return children
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from service.core.errors import Refusal
 from service.datasets.demo import store_demo
-from service.datasets.storage import load_readings
+from service.datasets.lineage import load_readings
 from service.db.base import Base
 from service.db.datasets import DatasetRow
 from service.registry.features import input_aliases, resolve_features
@@ -189,13 +189,18 @@ def test_vector_sums_are_not_mixed_with_components(upload):
     assert reply.json()["code"] == "mixed_ppv_kinds"
 
 
-def test_only_data_that_nothing_uses_is_deleted(client, upload, database):
+def test_only_data_that_nothing_uses_is_deleted(client, upload):
     parent = upload().json()
     child = client.post(f"/datasets/{parent['id']}/records", json={"records": [RECORD]}).json()
     assert client.delete(f"/datasets/{parent['id']}").status_code == 409
     assert client.delete(f"/datasets/{child['id']}").status_code == 204
     assert client.delete(f"/datasets/{parent['id']}").status_code == 204
-    assert stored_rows(database) == 1  # the site
+    site = client.get("/sites/north").json()
+    assert (site["readings"], site["fallback_model_id"], site["newest_dataset_id"]) == (
+        0,
+        None,
+        None,
+    )
 
     chosen = upload().json()
     client.put("/sites/north/model", json={"model_id": chosen["usbm"]["model_id"]})

@@ -11,6 +11,7 @@ from tests.support.sites import QUICK, upload
 from tests.support.walk import calls, furnish
 
 pytestmark = pytest.mark.slow
+NOT_SECRET = ("name", "blast_id", "station", "reading_id")
 
 
 @pytest.fixture
@@ -49,9 +50,9 @@ def test_to_another_sites_key_a_site_looks_as_if_it_did_not_exist(
     client, database, document, ids, run_jobs
 ):
     own = furnish(client, run_jobs, "own", upload(client, "own"))
-    absent = {name: f"absent-{name}" for name in ids} | {"name": ids["name"]}
+    absent = {name: f"absent-{name}" for name in ids} | {name: ids[name] for name in NOT_SECRET}
     stranger = key(database, "admin", "own")
-    secrets = [value for name, value in ids.items() if name != "name"]
+    secrets = [value for name, value in ids.items() if name not in NOT_SECRET]
 
     for real, imagined in zip(
         probes(document, ids, own), probes(document, absent, own), strict=True

@@ -126,16 +126,15 @@ def test_a_site_serves_only_its_own_models(site, client, database):
     assert chosen(site) is None
 
 
-def test_the_fallback_follows_the_chosen_model_and_else_the_newest_dataset(site, client):
+def test_the_fallback_is_the_law_of_the_log_and_a_pinned_model_says_that_it_is_behind(site, client):
     site.serve("anchored")
-    body = {"site": "quarry", "records": as_records(QUARRY)[:90]}
-    newer_law = client.post("/datasets", json=body).json()["usbm"]["model_id"]
+    client.post("/datasets", json={"site": "quarry", "records": as_records(QUARRY, "later")[:9]})
 
     shown = client.get("/sites/quarry").json()
-    assert (shown["fallback_model_id"], codes(shown)) == (site.law_id, ["newer_dataset"])
-    assert site.predict(features={})["model_id"] == site.law_id
-    assert site.choose(None)["fallback_model_id"] == newer_law
-    assert site.predict()["model_id"] == newer_law
+    law = client.get(f"/models/{shown['fallback_model_id']}").json()
+    assert (law["readings"], codes(shown)) == (len(QUARRY) + 9, ["newer_dataset"])
+    site.choose(None)
+    assert site.predict()["model_id"] == law["id"]
 
 
 def test_a_dataset_stays_once_a_model_of_it_has_served(site, client):

@@ -8,11 +8,14 @@ from service.core.simulation import Ground, quarry_design, simulate_site
 from service.core.spec import TrainingSpec
 from service.core.training.train import train
 from service.db.base import new_id
-from service.registry.operations import choose_after_training, store_model
+from service.registry.operations import store_model
+from service.sites.serving import choose_after_training
 
 QUARRY = simulate_site(3, design=quarry_design).with_features(["gsi", "burden_m"])
 WEAK = simulate_site(5, blasts=8, readings_per_blast=2, ground=Ground(b=0.1, a=0.05, k=5))
 FEATURES = {"gsi": 55, "burden_m": 3.5}
+
+SETTINGS = {"algorithm": "usbm", "site": "quarry", "choose": "always"}
 
 _SPECS = {
     "anchored": {"algorithm": "elm"},
@@ -61,7 +64,7 @@ class Site:
                 trained=trained(model) if isinstance(model, str) else model,
                 job_id=new_id(),
             )
-            self.notices = choose_after_training(session, row, policy)
+            self.notices = choose_after_training(session, row, policy, SETTINGS, on_log=False)
         return row.id
 
     def serve(self, model):

@@ -28,6 +28,7 @@ def furnish(client, run_jobs, site, dataset_id):
     run_jobs()
     assert client.put(f"/sites/{site}/receptors/school", json=_RECEPTOR).is_success
     ids = {"dataset_id": dataset_id, "job_id": compared, "name": "school", "site": site}
+    ids |= {"blast_id": "simulated-61", "station": "station-1", "reading_id": "1"}
     return ids | {"model_id": look(client, trained)["model_id"]}
 
 
@@ -42,6 +43,9 @@ def examples(document, operation):
     if content is None:
         return [None]
     schema = content["schema"]
+    if "example" in content:
+        return [content["example"]]
+    schema = schema.get("anyOf", [schema])[0]
     if "$ref" in schema:
         schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
     named = [example["value"] for example in content.get("examples", {}).values()]
@@ -61,6 +65,7 @@ def calls(document, ids):
         "add_records": {"records": simulated_records(blasts=1)},
         "exclude_records": {"reason": "misfire", "lines": [3]},
         "create_job": {"dataset_id": ids["dataset_id"], **QUICK},
+        "correct_reading": {"ppv_mm_s": 30},
         "choose_model": {"model_id": ids["model_id"]},
         "check_model": {"dataset_id": ids["dataset_id"]},
     }
@@ -70,4 +75,4 @@ def calls(document, ids):
         body = bodies.get(name) or aim(examples(document, operation)[0], ids)
         scope = operation["security"][0]["key"][0] if "security" in operation else None
         found.append(Call(name, method, path.format(**ids), body, scope))
-    return sorted(found, key=lambda call: call.method == "DELETE")
+    return sorted(found, key=lambda call: (call.method == "DELETE", call.name == "delete_site"))

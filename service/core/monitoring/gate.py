@@ -12,7 +12,8 @@ import numpy as np
 from service.core.arrays import Floats
 from service.core.base import Notice
 from service.core.models.fitted import FittedModel
-from service.core.models.forecast import DEFAULT_CONFIDENCE
+from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
+from service.core.models.site_law import fit_site_law
 from service.core.monitoring.scorecard import MOST_WIDENING, scores_of
 from service.core.readings import Readings
 from service.core.stats.metrics import log_errors, root_mean_square
@@ -30,12 +31,15 @@ class Verdict(NamedTuple):
     """If its bound fails on the log, the widening with which it would hold."""
 
 
-def check_against_log(
-    model: FittedModel, trained_on: int, law: FittedModel, log: Readings
-) -> Verdict:
+def check_against_log(model: FittedModel, trained_on: int, log: Readings) -> Verdict:
     """`trained_on` is the number of readings that the model was fitted on."""
-    (error, scores), (law_error, law_scores) = _judge(model, log), _judge(law, log)
-    coverage, law_coverage = np.mean(scores <= 1), np.mean(law_scores <= 1)
+    if not log.exact.any():
+        return Verdict([], 0.0)
+    missing = np.full(len(log), np.nan)
+    features = {name: log.inputs.features.get(name, missing) for name in model.features}
+    error, scores = _judge(model.forecast(replace(log.inputs, features=features)), log)
+    law_error, law_scores = _judge(fit_site_law(log).forecast(log.inputs), log)
+    coverage, law_coverage = float(np.mean(scores <= 1)), float(np.mean(law_scores <= 1))
     found, widening = {}, 0.0
     if trained_on < LEAST_SHARE_OF_LOG * len(log):
         found["small_part_of_log"] = (
@@ -56,11 +60,8 @@ def check_against_log(
     return Verdict([Notice(code=code, message=text) for code, text in found.items()], widening)
 
 
-def _judge(model: FittedModel, log: Readings) -> tuple[float, Floats]:
+def _judge(forecast: Forecast, log: Readings) -> tuple[float, Floats]:
     """The error of ln PPV, and each reading's score against the bound."""
-    missing = np.full(len(log), np.nan)
-    features = {name: log.inputs.features.get(name, missing) for name in model.features}
-    forecast = model.forecast(replace(log.inputs, features=features))
     error = root_mean_square(log_errors(log.ppv_mm_s, forecast.median)[log.exact])
     # Where a `paper` model gives zero or less, it counts as far too low.
     forecast = replace(forecast, median=np.maximum(forecast.median, 1e-6))

@@ -1,0 +1,30 @@
+"""How far a site widens its bound, and what its answers say about that."""
+
+from service.core.base import Notice
+from service.db.registry import SiteRow
+from service.registry.schemas import Scorecard
+
+
+def site_widening(site: SiteRow) -> float:
+    """The larger of what the latest readings ask for, and what a pinned model needs on the log."""
+    return float(max((found or {}).get("widening", 0) for found in (site.scorecard, site.verdict)))
+
+
+def drift_notices(site: SiteRow, *, widened: bool = True) -> list[Notice]:
+    scorecard = site.scorecard and Scorecard.model_validate(site.scorecard)
+    if not (scorecard and scorecard.drifted):
+        return []
+    remedy = (
+        f"so the bound's margin has been widened by {site_widening(site):.0%}. Look for a change "
+        "in the ground, the blasts or the instruments."
+        if widened
+        else "and a request by `model_id` makes no allowance for that. Ask by `site` instead."
+    )
+    message = f"The site's latest readings ran above its forecasts, {remedy}"
+    return [Notice(code="drifted", message=message)]
+
+
+def bound_notices(site: SiteRow) -> list[Notice]:
+    """Drift, and the gate's objections to a pinned model."""
+    objections = (site.verdict or {}).get("objections", [])
+    return drift_notices(site) + [Notice(**objection) for objection in objections]
