@@ -1,14 +1,14 @@
 """A runner's processes, over which the folds and ensemble members of one job are spread."""
 
+import gc
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
-
-from service.core.learners.warm_up import DEFAULT_SEARCH, rehearse
 
 
 class Pool:
@@ -47,9 +47,21 @@ def exit_after(wait: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """For importing much: the garbage collector would take a sixth of the time, and find little."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
+
+
 def _prepare() -> None:
     runner = multiprocessing.parent_process()
     assert runner is not None
     exit_after(runner.join)
-    import_module("service.core.training.train")
-    rehearse(DEFAULT_SEARCH)
+    with loading():
+        from service.core.learners.warm_up import DEFAULT_SEARCH, rehearse
+
+        import_module("service.core.training.train")
+        rehearse(DEFAULT_SEARCH)
