@@ -10,7 +10,7 @@ import statistics
 from threadpoolctl import threadpool_limits
 
 from benchmarks.optimisers.runs import Run, run_evosax, run_mealpy, run_ppvcast, run_scipy_direct
-from benchmarks.optimisers.workloads import WORKLOADS
+from benchmarks.optimisers.workloads import SEARCHES, WORKLOADS
 from benchmarks.peers import peer_python
 from service.core.optimisers import OPTIMISERS, Direct
 from service.core.optimisers.search import Optimiser
@@ -42,7 +42,7 @@ def print_row(name: str, optimiser: str, ours: Run, peer: Run, *more: str) -> fl
     """Returns the speed-up at equal evaluations."""
     seconds = peer.seconds_for(ours.evaluations)
     cells = [name, optimiser, f"{ours.evaluations:,}", f"{ours.seconds:.3f}", f"{seconds:.3f}"]
-    cells += [f"{seconds / ours.seconds:.2f}", f"{ours.loss:.2g}", f"{peer.loss:.2g}", *more]
+    cells += [f"{seconds / ours.seconds:.1f}", f"{ours.loss:.2g}", f"{peer.loss:.2g}", *more]
     print(f"| {' | '.join(cells)} |", flush=True)
     return seconds / ours.seconds
 
@@ -66,7 +66,7 @@ def against_mealpy() -> None:
 def against_evosax() -> None:
     print_header("evosax, after its compilation")
     speed_ups = []
-    for name in WORKLOADS:
+    for name in SEARCHES:
         for optimiser in "ga", "pso":
             ours = run_ppvcast(name, settings(name, optimiser))
             speed_ups.append(print_row(name, optimiser, ours, run_evosax(name, optimiser)))

@@ -17,8 +17,8 @@ from service.core.learners.network.loss import Loss
 from service.core.learners.network.population import population_loss
 from service.core.optimisers.search import Optimiser, minimise
 
-# Of this many seeds, the shortest time and the median loss are kept.
-REPEATS = 3
+# Of this many seeds, the shortest time and the median loss are kept. Losses vary twofold by seed.
+REPEATS = 9
 # mealpy runs this share of the iterations. Its BBO would otherwise take a quarter of an hour.
 MEALPY_SHARE = {"ssa": 0.1, "ga": 0.1, "pso": 0.1, "bbo": 0.02}
 
@@ -52,9 +52,9 @@ def run_mealpy(name: str, optimiser: str) -> Run:
     return _run_peer("mealpy", name, optimiser, iterations)
 
 
-def run_evosax(name: str, optimiser: str) -> Run:
+def run_evosax(name: str, optimiser: str, repeats: int = REPEATS) -> Run:
     """Compilation is not counted."""
-    return _run_peer("evosax", name, optimiser, REPEATS)
+    return _run_peer("evosax", name, optimiser, repeats)
 
 
 def run_scipy_direct(name: str, budget: int) -> Run:
