@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any, NoReturn
+from urllib.parse import quote
 
 import click
 
@@ -52,6 +53,16 @@ class Client:
     def post(self, path: str, body: Json) -> Json:
         return self.ask("POST", path, **json_body(body))
 
+    def every(self, path: str, filters: Json) -> list[Json]:
+        """The items of all of a list's pages."""
+        items, query = [], filters | {"limit": 1000}
+        while True:
+            page = self.ask("GET", path, params=query)
+            items += page["items"]
+            if page["next_cursor"] is None:
+                return items
+            query["cursor"] = page["next_cursor"]
+
     def show(self, reply: Json, lines: Iterable[str]) -> None:
         """Print the reply as it came, or the lines that sum it up and its warnings."""
         if self.as_json:
@@ -82,6 +93,10 @@ class Client:
     @property
     def _address(self) -> str:
         return str(self.http.base_url.copy_with(userinfo=b""))
+
+
+def site_path(site: str, *parts: str) -> str:
+    return "/".join(["/sites", *(quote(part, safe="") for part in (site, *parts))])
 
 
 def given(fields: Mapping[str, Any]) -> Json:

@@ -4,9 +4,11 @@ import click
 
 from service.cli.backup import backup, restore
 from service.cli.keys import keys
+from service.cli.log import log
 from service.cli.predict import charge_table, max_charge, predict
 from service.cli.report import report
 from service.cli.serve import serve, worker
+from service.cli.site import site
 from service.cli.train import train
 
 
@@ -17,6 +19,8 @@ from service.cli.train import train
         keys,
         backup,
         restore,
+        log,
+        site,
         train,
         predict,
         max_charge,

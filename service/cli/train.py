@@ -1,4 +1,4 @@
-"""`ppvcast train`: upload a log, train on it and say how the model did."""
+"""`ppvcast train`: train on a site's log, and say how the model did."""
 
 import math
 import sys
@@ -17,29 +17,28 @@ from service.cli.client import (
     given,
     name_value_pairs,
 )
+from service.cli.upload_options import (
+    attachment,
+    file_options,
+    log_summary,
+    rejection_lines,
+    replace_log_option,
+)
 
 _JOB_FIELDS = ("algorithm", "recipe", "options", "features", "seed", "choose")
 _POLL_S = 0.5
-_REJECTIONS_SHOWN = 5
 
 
 @click.command(epilog=EXIT_CODES)
-@click.argument("file", type=click.File("rb"))
-@click.option("--site", required=True, help="A site exists from its first upload.")
-@click.option("--units", type=click.Choice(["metric", "imperial"]), help="If headers give none.")
-@click.option("--columns", help='JSON, from our name to the header: {"charge_kg": "Q"}.')
-@click.option("--sheet", help="If several sheets hold readings.")
-@click.option("--ppv-kind", type=click.Choice(["component", "vector"]), help="What PPV is.")
-@click.option("--decimal", type=click.Choice(["point", "comma"]), help="If it could be either.")
-@click.option(
-    "--date-order", type=click.Choice(["day_first", "month_first"]), help="For 03/04/2024."
-)
-@click.option("--trigger-mm-s", type=float, help="The trigger level, for readings marked NT.")
+@click.argument("file", type=click.File("rb"), required=False)
+@click.option("--site", required=True, help="A site exists from its first reading.")
+@file_options
+@replace_log_option
 @click.option(
     "--exclude",
     type=click.Choice(["swapped", "outlier", "duplicate"]),
     multiple=True,
-    help="Leave out the rows that are flagged so. Repeat it for more.",
+    help="Withdraw the file's rows that are flagged so. Repeat it for more.",
 )
 @click.option("--algorithm", help="A name from GET /algorithms.  [default: auto]")
 @click.option("--recipe", type=click.Choice(["anchored", "paper"]), help="[default: anchored]")
@@ -56,28 +55,44 @@ _REJECTIONS_SHOWN = 5
 @click.option(
     "--choose",
     type=click.Choice(["if_none", "always", "never"]),
-    help="Whether the site then serves the model.  [default: if_none]",
+    help="Whether the site then serves the model.  [default: always]",
 )
 @connected
-def train(client: Client, file: IO[bytes], exclude: tuple[str, ...], **fields: Any) -> None:
-    """Upload a monitoring log (CSV or workbook) and train a model on it."""
-    request = {name: fields.pop(name) for name in _JOB_FIELDS}
-    upload = {"file": (click.format_filename(file.name, shorten=True), file.read())}
-    dataset = client.ask("POST", "/datasets", data=given(fields), files=upload)
-    if flags := sorted({each["flag"] for each in dataset["suspects"]}.intersection(exclude)):
-        exclusion = {"flags": flags, "reason": f"Flagged as {' or '.join(flags)}."}
-        dataset = client.post(f"/datasets/{dataset['id']}/exclusions", exclusion)
-    for line in _dataset_summary(dataset):
-        client.note(line)
-    client.warn(dataset["warnings"])
+def train(client: Client, file: IO[bytes] | None, site: str, **fields: Any) -> None:
+    """Train a model on a site's log, after adding the readings of FILE if one is given.
 
-    job = _follow(client, client.post("/jobs", {"dataset_id": dataset["id"], **request}))
+    From then on the site retrains by itself, with the same settings, whenever its log changes.
+    """
+    request = {name: fields.pop(name) for name in _JOB_FIELDS}
+    dataset = _upload(client, file, site, **fields) if file else None
+    job = _follow(client, client.post("/jobs", {"site": site, **request}))
     if job["status"] != "succeeded":
         error = job["error"] or {"code": "cancelled", "message": "The job was cancelled."}
         client.fail(JOB_FAILED, {"code": error["code"], "detail": error["message"], "job": job})
     model = client.ask("GET", f"/models/{job['model_id']}")
     client.show({"dataset": dataset, "job": job, "model": model}, _model_summary(model))
-    client.warn(notice for notice in job["warnings"] if notice not in dataset["warnings"])
+    said = dataset["warnings"] if dataset else []
+    client.warn(notice for notice in job["warnings"] if notice not in said)
+
+
+def _upload(
+    client: Client,
+    file: IO[bytes],
+    site: str,
+    exclude: tuple[str, ...],
+    replace_log: bool,
+    **hints: Any,
+) -> Json:
+    form, query = given(hints | {"site": site}), {"replace_log": replace_log}
+    dataset = client.ask("POST", "/datasets", data=form, files=attachment(file), params=query)
+    counts = dataset["log"]
+    if flags := sorted({each["flag"] for each in dataset["suspects"]}.intersection(exclude)):
+        exclusion = {"flags": flags, "reason": f"Flagged as {' or '.join(flags)}."}
+        dataset = client.post(f"/datasets/{dataset['id']}/exclusions", exclusion)
+    for line in [*_dataset_summary(dataset), *([log_summary(site, counts)] if counts else [])]:
+        client.note(line)
+    client.warn(dataset["warnings"])
+    return dataset
 
 
 def _follow(client: Client, job: Json) -> Json:
@@ -100,10 +115,7 @@ def _follow(client: Client, job: Json) -> Json:
 def _dataset_summary(dataset: Json) -> Iterator[str]:
     rows = "{received} rows: {used} used, {censored} censored, {rejected} rejected"
     yield f"Dataset {dataset['id']}: {rows.format(**dataset['rows'])}; {dataset['blasts']} blasts"
-    for row in dataset["rejected"][:_REJECTIONS_SHOWN]:
-        yield f"  Line {row['line']}: {row['reason']}"
-    if (more := dataset["rows"]["rejected"] - _REJECTIONS_SHOWN) > 0:
-        yield f"  and {more} more"
+    yield from rejection_lines(dataset["rejected"], dataset["rows"]["rejected"])
     if law := dataset["usbm"]:
         yield f"USBM law: K = {law['k']:.5g}, b = {law['b']:.3f} (mm/s, m, kg)"
 

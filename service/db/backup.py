@@ -58,7 +58,7 @@ def _copy(source: Database, target: Database) -> None:
             raise Refusal("store_not_empty", "The database holds data. Restore into an empty one.")
         for table in _TABLES:
             # In order of id, a row follows its parent. Files and models are large, rows are not.
-            batch = 2000 if table.name == "records" else 10
+            batch = 2000 if table.name in ("records", "readings") else 10
             rows = sa.select(table).order_by(*table.primary_key).execution_options(yield_per=batch)
             for part in reader.execute(rows).mappings().partitions():
                 writer.execute(sa.insert(table), [dict(row) for row in part])

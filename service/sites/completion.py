@@ -7,13 +7,13 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from service.core.base import Notice
-from service.core.readings import BELOW, EXACT, POSITION_FIELDS
+from service.core.readings import POSITION_FIELDS
 from service.db.log import FITTED, ReadingRow
 from service.ingest.text import fold_name, quote
+from service.sites.censored_levels import fill_censored_levels
 from service.sites.log import CURRENT, find_entries
 from service.sites.matching import name_key
 from service.sites.stations import spellings, station_positions
@@ -32,10 +32,11 @@ def complete_rows(
 ) -> tuple[list[Row], list[Notice]]:
     rows, warnings = respell(rows, "station", spellings(session, site).values())
     rows, merged_blasts = respell(rows, "blast_id", ())
+    rows, assumed = fill_censored_levels(session, site, rows)
     if any(row.reason is None and None in row.values[3:6] for row in rows):
         complete = _Completer(session, site).complete
         rows = [row if row.reason else complete(row) for row in rows]
-    return rows, warnings + merged_blasts
+    return rows, warnings + merged_blasts + assumed
 
 
 def respell(
@@ -66,7 +67,6 @@ class _Completer:
     def __init__(self, session: Session, site: str) -> None:
         self._session, self._site = session, site
         self._stations = station_positions(session, site)
-        self._levels = cache(self._load_levels)
         self._of_blast = cache(self._load_blast)
 
     def complete(self, row: Row) -> Row:
@@ -74,7 +74,6 @@ class _Completer:
         values = values._replace(
             distance_m=values.distance_m or _distance_m(values, self._stations),
             charge_kg=values.charge_kg or self._charge_kg(values),
-            ppv_mm_s=values.ppv_mm_s or self._levels(values.censoring).get(values.station),
         )
         lacking = (reason for name, reason in _MISSING.items() if getattr(values, name) is None)
         return Row(row.line, next(lacking, None), values)
@@ -90,17 +89,6 @@ class _Completer:
     def _load_blast(self, key: str | None) -> list[ReadingValues]:
         conditions = CURRENT, ReadingRow.status.in_(FITTED), ReadingRow.blast_key == key
         return [entry.values for entry in find_entries(self._session, self._site, *conditions)]
-
-    def _load_levels(self, censoring: int) -> dict[str | None, float]:
-        """No trigger is below all that the station has recorded, and an overload is above it."""
-        extreme = sa.func.min if censoring == BELOW else sa.func.max
-        levels = sa.select(ReadingRow.station, extreme(ReadingRow.ppv_mm_s)).where(
-            ReadingRow.site == self._site,
-            CURRENT,
-            ReadingRow.status.in_(FITTED),
-            ReadingRow.censoring.in_([EXACT, censoring]),
-        )
-        return dict(self._session.execute(levels.group_by(ReadingRow.station)).all())
 
 
 def _distance_m(values: ReadingValues, stations: Mapping[str, Position]) -> float | None:

@@ -5,7 +5,6 @@ from sqlalchemy.orm import Session
 
 from service.core.arrays import Mask
 from service.core.base import Notice, Request
-from service.core.errors import Refusal
 from service.core.models.forecast import DEFAULT_CONFIDENCE
 from service.core.monitoring.drift import Drift, find_drift
 from service.core.readings import Readings
@@ -49,7 +48,7 @@ def check_model(session: Session, caller: Caller, model_id: str, request: CheckR
     known_values, known = load_measured(session, own.id)
     values, readings = load_measured(session, dataset.id)
     readings = _unseen(readings, seen_before(values, known_values), warnings)
-    readings = _complete(readings, list(model.features), warnings)
+    warnings += _missing_inputs(readings, model.features)
 
     forecast = model.forecast(readings.inputs)
     exact, upper = readings.exact, forecast.upper(request.confidence)
@@ -68,17 +67,12 @@ def check_model(session: Session, caller: Caller, model_id: str, request: CheckR
     )
 
 
-def _complete(readings: Readings, needed: list[str], warnings: list[Notice]) -> Readings:
-    complete = np.ones(len(readings), dtype=bool)
-    for name in needed:
-        complete &= np.isfinite(readings.inputs.features.get(name, np.nan))
-    inputs = ", ".join(needed)
-    if not complete.any():
-        raise Refusal("missing_input", f"No reading has every input of the model: {inputs}.")
-    if not complete.all():
-        message = f"{np.sum(~complete)} readings were left out for lack of one of: {inputs}."
-        warnings.append(Notice(code="missing_input", message=message))
-    return readings.take(complete).with_features(needed)
+def _missing_inputs(readings: Readings, needed: list[str]) -> list[Notice]:
+    given = readings.inputs.features
+    if not (lacking := [name for name in needed if np.isnan(given.get(name, np.nan)).any()]):
+        return []
+    message = f"Some readings lack {', '.join(lacking)}, and were predicted without."
+    return [Notice(code="missing_input", message=message)]
 
 
 def _unseen(readings: Readings, seen: Mask, warnings: list[Notice]) -> Readings:

@@ -69,6 +69,31 @@ def test_json_is_the_apis_reply(run, live):
     assert run("report --site 'a #1?' -o -").stdout_bytes == Path("report.html").read_bytes()
 
 
+def test_a_log_is_kept_from_the_command_line(run):
+    site = "--site 'kept #1'"
+    assert "71 added" in run(f"log add '{LOG}' {site}").stdout
+    assert "0 added, 71 there already" in run(f"log add '{LOG}' {site}").stdout
+    run(f"train {site} --algorithm usbm")
+    assert "is pinned to model" in run(f"site pin {site}").stdout
+    new = f"{site} --blast 'B/1' --station school --distance-m 100 --charge-kg 90"
+    assert "held" in run(f"log put {new} --ppv-mm-s 0.1").stdout
+    assert "far quieter" in run(f"log list {site} --status held").stdout
+    assert "1 held" in run("site list").stdout
+    assert "Settled 1" in run(f"log confirm {site}").stdout
+    run(f"log withdraw 72 {site} --reason Wrong")
+    (reading,) = json.loads(run(f"log list {site} --blast 'b/1' --json").stdout)["items"]
+    assert (reading["station"], reading["status"], reading["reason"]) == (
+        "School",
+        "withdrawn",
+        "Wrong",
+    )
+    assert "at 5.0, 7.0" in run(f"site station School {site} --x-m 5 --y-m 7").stdout
+    assert "pinned to the USBM law" in run(f"site rollback {site}").stdout
+    assert "retrains as readings arrive" in run(f"site unpin {site}").stdout
+    run(f"site delete {site} --yes")
+    run(f"site show {site}", 1)
+
+
 def test_a_fallback_warns_on_standard_error(run):
     result = run("predict --distance-m 500 --charge-kg 100")
     assert f"{1140 * (500 / math.sqrt(100)) ** -1.6:.4g} mm/s" in result.stdout

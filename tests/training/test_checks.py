@@ -70,4 +70,11 @@ def test_a_check_says_when_it_cannot_judge(client, database):
     own = check(site, model_id, site.dataset["id"])
     assert (codes(own), own["metrics"]["readings"]) == (["seen_in_training"], len(QUARRY))
     assert check(site, site.law_id, bare)["verdict"] == "too_few_blasts"
-    assert "gsi" in check(site, model_id, bare, 422)["detail"]
+    assert codes(check(site, model_id, bare)) == ["missing_input"]
+    assert codes(check(site, site.add("paper"), bare)) == ["missing_input"]
+
+
+def test_four_loud_blasts_are_enough_to_show_drift(client, database):
+    site = Site(client, database, readings=later(1, 60))
+    loud = Site(client, database, "loud", later(2, blasts=4, k=3.6 * 800)).dataset["id"]
+    assert check(site, site.law_id, loud)["verdict"] == "drifted"

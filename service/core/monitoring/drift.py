@@ -12,6 +12,7 @@ from scipy import special
 from service.core.arrays import Floats, Ints
 from service.core.base import Record
 from service.core.models.forecast import Forecast
+from service.core.monitoring.scorecard import scores_of, widening_after
 from service.core.readings import Readings
 from service.core.stats.censoring import expect_beyond
 from service.core.stats.clustering import independent_count
@@ -54,7 +55,7 @@ def find_drift(
     )
     interval = None
     verdict: Verdict = "too_few_blasts"
-    finding = f"It takes {LEAST_BLASTS} blasts to judge drift; there are {blasts}."
+    finding = f"It takes {LEAST_BLASTS} blasts to rule out drift; there are {blasts}."
     if blasts >= LEAST_BLASTS:
         # The model's own level is an estimate too.
         spread = by_blast.std(ddof=1) * math.sqrt(1 / blasts + 1 / trained_blasts)
@@ -62,6 +63,8 @@ def find_drift(
         interval = math.exp(bias - reach), math.exp(bias + reach)
         fails = _chance_of_so_many(over, readings.blast, 1 - confidence) < _FALSE_ALARMS
         verdict, finding = _finding(bias if abs(bias) > max(reach, BIAS_THAT_MATTERS) else 0, fails)
+    elif _breaks_the_bound(readings, forecast):
+        verdict, finding = _finding(0, True)
     return Drift(
         verdict=verdict,
         statement=f"{finding} {facts}",
@@ -70,6 +73,12 @@ def find_drift(
         bias_ratio_interval=interval,
         coverage=coverage,
     )
+
+
+def _breaks_the_bound(readings: Readings, forecast: Forecast) -> bool:
+    """A few blasts cannot clear a model, but can convict it by the rule that a site itself uses."""
+    scores = scores_of(readings.ppv_mm_s, readings.censoring, forecast.median, forecast.upper())
+    return widening_after(scores, readings.blast).drifted
 
 
 def _finding(clear_bias: float, bound_fails: bool) -> tuple[Verdict, str]:

@@ -63,6 +63,4 @@ def check_against_log(model: FittedModel, trained_on: int, log: Readings) -> Ver
 def _judge(forecast: Forecast, log: Readings) -> tuple[float, Floats]:
     """The error of ln PPV, and each reading's score against the bound."""
     error = root_mean_square(log_errors(log.ppv_mm_s, forecast.median)[log.exact])
-    # Where a `paper` model gives zero or less, it counts as far too low.
-    forecast = replace(forecast, median=np.maximum(forecast.median, 1e-6))
     return error, scores_of(log.ppv_mm_s, log.censoring, forecast.median, forecast.upper())

@@ -12,7 +12,8 @@ from service.core.arrays import Floats, Mask
 from service.core.models.forecast import Forecast
 from service.core.readings import ABOVE, EXACT, Readings
 
-DEVIATIONS = 4.0
+# Real logs, fed blast by blast, then have under 1% of their readings held.
+DEVIATIONS = 3.5
 # The smallest slip of a unit that lowers PPV is tenfold, and real ground does vary threefold.
 LEAST_FACTOR = 3.0
 _COMMON_SHARE = 0.5

@@ -44,7 +44,9 @@ class Widening(NamedTuple):
 
 def scores_of(level: Floats, censoring: Ints, median: Floats, upper: Floats) -> Floats:
     """A censored reading gets the score that is expected beyond its level."""
-    scores: Floats = np.log(level / median) / np.maximum(np.log(upper / median), 1e-6)
+    # Where a `paper` model gives zero or less, it counts as far too low.
+    median = np.maximum(median, 1e-6)
+    scores: Floats = np.log(level / median) / np.log(np.maximum(upper / median, 1 + 1e-6))
     censored = censoring != EXACT
     scores[censored], _ = expect_beyond(scores[censored], censoring[censored], 0, _SCORE_DEVIATION)
     return scores
