@@ -1,4 +1,4 @@
-"""Model versions as the API shows them, and the scorecard of their forecasts."""
+"""Model versions as the API shows them."""
 
 from datetime import datetime
 
@@ -54,18 +54,3 @@ class Model(TrainingReport, ModelSummary):
     monotone: bool
     """Whether its 95% bound is sure to rise with charge and fall with distance, as design answers
     require."""
-
-
-class Scorecard(Record):
-    """How a site's latest readings, up to 3,000, lay against its earlier forecasts."""
-
-    readings: int
-    blasts: int
-    coverage: float
-    """The share of them at or under the 95% bound."""
-    bias_ratio: float
-    """Measured over forecast PPV for the typical blast. Above 1, the site forecast too little."""
-    widening: float
-    """The share by which they have widened the bound's margin in ln PPV."""
-    drifted: bool
-    """Whether they ran above the forecasts by more than one unlucky blast explains."""

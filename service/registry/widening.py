@@ -1,8 +1,8 @@
 """How far a site widens its bound, and what its answers say about that."""
 
 from service.core.base import Notice
+from service.core.monitoring.scorecard import Scorecard
 from service.db.registry import SiteRow
-from service.registry.schemas import Scorecard
 
 
 def site_widening(site: SiteRow) -> float:

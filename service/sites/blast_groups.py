@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from service.core.arrays import Ints
 from service.core.base import Notice
 from service.core.readings import number_labels
-from service.ingest.text import fold_name
+from service.sites.matching import name_key
 from service.sites.values import ReadingValues
 
 _FEWEST_INFERRED_BLASTS = 5
@@ -45,7 +45,7 @@ def group_blasts(
 
 def _names(values: Sequence[ReadingValues]) -> list[Hashable]:
     """Shot numbers start again each year, so an id on a new date is a new blast."""
-    folded = {name: fold_name(name) for name in {each.blast_id for each in values} if name}
+    folded = {name: name_key(name) for name in {each.blast_id for each in values} if name}
     dates = {
         folded[each.blast_id]: each.date for each in values[::-1] if each.blast_id and each.date
     }

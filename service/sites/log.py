@@ -47,7 +47,6 @@ class Entry:
     reading: int = 0
     number: int = 0
     replaced_by: int | None = None
-    logged_at: datetime | None = None
     replaces: tuple["Entry", ...] = ()
     """The current entries that a new one ends. It continues the reading of the first."""
 
@@ -92,7 +91,7 @@ def _values(*cells: Any) -> ReadingValues:
 
 def find_entries(session: Session, site: str, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
     """In the order in which they were logged."""
-    names = [*_STATE, *_FORECAST, "reading", "entry", "replaced_by", "logged_at"]
+    names = [*_STATE, *_FORECAST, "reading", "entry", "replaced_by"]
     selected = sa.select(*_VALUES, *(getattr(ReadingRow, name) for name in names))
     rows = session.connection().execute(selected.where(ReadingRow.site == site, *conditions))
     entries = [

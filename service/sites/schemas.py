@@ -10,6 +10,7 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from service.core.base import Notice, Record, Request
 from service.core.blasting.units import M_PER_FT
+from service.core.monitoring.scorecard import Scorecard
 from service.db.datasets import PpvKind
 from service.db.log import ReadingStatus
 from service.db.registry import Action
@@ -17,7 +18,6 @@ from service.ingest.limits import MAX_LABEL_LENGTH, MAX_ROWS
 from service.ingest.records import Measurement
 from service.ingest.schemas import Part
 from service.ingest.text import tidy
-from service.registry.schemas import Scorecard
 from service.sites.values import Position
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -10,22 +11,21 @@ from sqlalchemy.orm import Session
 
 from service.core.arrays import Ints
 from service.core.models.forecast import Forecast
-from service.core.monitoring.scorecard import scores_of, widening_after
+from service.core.monitoring.scorecard import Scorecard, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
 from service.db.registry import SiteRow
 from service.predictions.predictor import Predictor
 from service.predictions.schemas import ModelSelector
 from service.predictions.serving_models import load_predictor
-from service.registry.schemas import Scorecard
 from service.registry.widening import site_widening
 from service.sites.blast_groups import group_blasts
-from service.sites.log import CURRENT, Entry, StoredForecast, find_entries
+from service.sites.log import CURRENT, Entry, StoredForecast
 from service.sites.matching import name_key
 from service.sites.stations import station_positions
 from service.sites.values import ReadingValues, as_readings
 
-RECENT_ENTRIES = 3000
+RECENT_READINGS = 3000
 _Forecaster = tuple[str | None, float | None]
 
 
@@ -82,38 +82,31 @@ def forecast_of(
 
 def score_site(session: Session, site: str) -> Scorecard | None:
     """From the stored forecasts alone, so that a correction or a withdrawal counts at once."""
-    recent = sa.select(ReadingRow.entry).filter_by(site=site).limit(RECENT_ENTRIES)
-    recent = recent.order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
-    scored = ReadingRow.forecast_mm_s.is_not(None), CURRENT, ReadingRow.status.in_(FITTED)
-    entries = find_entries(session, site, ReadingRow.entry.in_(recent), *scored)
-    if not entries:
+    # Times are only compared with each other, so they are not parsed.
+    times = (sa.cast(column, sa.Text) for column in (ReadingRow.date, ReadingRow.logged_at))
+    labels = ReadingRow.blast_key, ReadingRow.station, *times, ReadingRow.charge_kg
+    forecast = (
+        ReadingRow.forecast_mm_s,
+        ReadingRow.forecast_upper_mm_s,
+        ReadingRow.forecast_widening,
+    )
+    latest = (
+        sa.select(*labels, ReadingRow.ppv_mm_s, ReadingRow.censoring, *forecast)
+        .where(ReadingRow.site == site, CURRENT, ReadingRow.status.in_(FITTED))
+        .order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
+        .limit(RECENT_READINGS)
+    )
+    rows = [row for row in session.connection().execute(latest).all()[::-1] if row[-1] is not None]
+    if not rows:
         return None
-    entries.sort(key=lambda entry: (entry.order_time, entry.reading))
-    forecasts = [entry.forecast[1:] for entry in entries if entry.forecast]
-    median, upper, widening = np.array(forecasts, dtype=np.float64).T
-    level, censoring = np.array([entry.values[5:7] for entry in entries], dtype=np.float64).T
-    blast = _blasts(entries)
-    scores = scores_of(
-        level, censoring.astype(np.intp), median, median * (upper / median) ** (1 / (1 + widening))
-    )
-    errors = np.where(
-        censoring == EXACT, np.log(level / median), scores * np.log(upper / median) / (1 + widening)
-    )
-    found = widening_after(scores, blast)
-    return Scorecard(
-        readings=len(entries),
-        blasts=int(blast.max()) + 1,
-        coverage=float(np.mean(scores <= 1 + widening)),
-        bias_ratio=float(np.exp(np.mean(np.bincount(blast, errors) / np.bincount(blast)))),
-        widening=found.share,
-        drifted=found.drifted,
-    )
+    level, censoring, median, upper, widening = np.array([row[5:] for row in rows], np.float64).T
+    return score_forecasts(level, censoring.astype(np.intp), median, upper, widening, _blasts(rows))
 
 
-def _blasts(entries: Sequence[Entry]) -> Ints:
+def _blasts(rows: Sequence[Sequence[Any]]) -> Ints:
     """Rows with no blast id and no date are one blast only if they also came together."""
-    groups, _ = group_blasts([entry.values for entry in entries])
-    return number_labels(
-        (group, None if entry.values.blast_id or entry.values.date else entry.logged_at)
-        for group, entry in zip(groups.tolist(), entries, strict=True)
+    groups, _ = group_blasts(
+        [ReadingValues(row[0], row[1], row[2], None, row[4], None, EXACT) for row in rows]
     )
+    arrivals = (None if blast or date else logged_at for blast, _, date, logged_at, *_ in rows)
+    return number_labels(zip(groups.tolist(), arrivals, strict=True))

@@ -5,7 +5,7 @@ import pytest
 
 from service.core.base import Notice
 from service.jobs.leases import claim
-from service.sites import pruning, snapshots
+from service.sites import pruning, scorecard, snapshots
 from service.training import handlers
 from tests.support.quarry import codes
 from tests.support.site_log import HISTORY, SMALL_MODEL, record
@@ -85,6 +85,14 @@ def test_old_records_sent_late_do_not_undo_a_widening(site):
     widening = site.shown()["scorecard"]["widening"]
     site.add(dated(calm, "2020-01"))
     assert site.shown()["scorecard"]["widening"] == widening > 0.5
+
+
+def test_held_readings_do_not_push_loud_ones_off_the_scorecard(site, monkeypatch):
+    monkeypatch.setattr(scorecard, "RECENT_READINGS", 12)
+    loud, wrong = site.blasts_at(3, 4), site.blasts_at(1 / 25.4, 4, "wrong")
+    for blast in loud + wrong:
+        site.add(blast)
+    assert "drifted" in codes(site.allowed())
 
 
 def test_a_trained_site_retrains_once_with_the_same_settings(site, run_jobs):

@@ -16,12 +16,14 @@ score m of the last k blasts, for any k in `RUNS`, is beyond chance, w is at lea
 rises by as much as the readings did.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from service.core.arrays import Floats, Ints
+from service.core.base import Record
 from service.core.models.forecast import DEFAULT_CONFIDENCE
 from service.core.readings import EXACT
 from service.core.stats.censoring import expect_beyond
@@ -42,6 +44,38 @@ class Widening(NamedTuple):
     """Whether the cause is more than one unlucky blast, which a 95% bound must expect."""
 
 
+class Scorecard(Record):
+    """How a site's latest readings, up to 3,000, lay against its earlier forecasts."""
+
+    readings: int
+    blasts: int
+    coverage: float
+    """The share of them at or under the 95% bound."""
+    bias_ratio: float
+    """Measured over forecast PPV for the typical blast. Above 1, the site forecast too little."""
+    widening: float
+    """The share by which they have widened the bound's margin in ln PPV."""
+    drifted: bool
+    """Whether they ran above the forecasts by more than one unlucky blast explains."""
+
+
+def score_forecasts(
+    level: Floats, censoring: Ints, median: Floats, upper: Floats, widening: Floats, blast: Ints
+) -> Scorecard:
+    """`upper` is each reading's bound as it was given, with its `widening` in it."""
+    margin = np.log(upper / median) / (1 + widening)
+    scores = scores_of(level, censoring, median, median * np.exp(margin))
+    found = widening_after(scores, blast)
+    return Scorecard(
+        readings=len(scores),
+        blasts=int(blast.max()) + 1,
+        coverage=float(np.mean(scores <= 1 + widening)),
+        bias_ratio=float(np.exp(np.mean(np.bincount(blast, scores * margin) / np.bincount(blast)))),
+        widening=found.share,
+        drifted=found.drifted,
+    )
+
+
 def scores_of(level: Floats, censoring: Ints, median: Floats, upper: Floats) -> Floats:
     """A censored reading gets the score that is expected beyond its level."""
     # Where a `paper` model gives zero or less, it counts as far too low.
@@ -57,10 +91,10 @@ def widening_after(scores: Floats, blast: Ints) -> Widening:
     if not len(scores):
         return Widening(0.0, False)
     sizes = np.bincount(blast)
-    by_blast = np.split(scores[np.argsort(blast, kind="stable")], sizes.cumsum()[:-1])
+    in_order = iter(scores[np.argsort(blast, kind="stable")].tolist())
     broken = 0.0
-    for own in by_blast:
-        exceeded = np.count_nonzero(own > 1 + broken) / len(own)
+    for size in sizes.tolist():
+        exceeded = sum(score > 1 + broken for score in islice(in_order, size)) / size
         broken = min(max(broken + STEP * (exceeded - (1 - DEFAULT_CONFIDENCE)), 0), MOST_WIDENING)
     bias = _clear_bias(np.bincount(blast, scores) / sizes)
     share = round(min(max(broken, bias), MOST_WIDENING), 6)
