@@ -13,6 +13,8 @@ from service.ingest.schemas import Cell, Row
 from service.ingest.text import squash, tidy, tokens
 from service.ingest.units import Unit, unit_spelled
 
+UNCALCULATED = "#FORMULA!"
+"""Stands for a formula that was saved without its value."""
 OTHER_MARK = {".": ",", ",": "."}
 
 _LONGEST_NUMBER = 60
@@ -33,10 +35,23 @@ _CENSORING = {"": EXACT, "<": BELOW, ">": ABOVE}
 
 _MISSING = {"", "na", "nan", "nil", "null", "none", "missing", "nodata", "notmeasured", "nona"}
 _NO_TRIGGER = (
-    "nt dnt nd bdl notrigger notrig nottriggered didnottrigger untriggered belowtrigger trigger "
-    "belowthreshold notdetected noactivo nodisparo naodisparou naoacionou 未触发"
+    "nt dnt nd bdl btl lod loq notrigger notrig nottriggered didnottrigger didnttrigger trigger "
+    "untriggered nontrigger noevent belowtrigger belowtriggerlevel undertrigger belowthreshold "
+    "belowdetection belowdetectionlimit notdetected nondetect nodetect noactivo noseactivo "
+    "nodisparo nodetectado naodisparou naoacionou nondeclenche nichtausgelost 未触发 미계측 불검출"
 )
-_OVERLOAD = "over overload overloaded overrange ol saturated clipped 超量程"
+_OVERLOAD = (
+    "over overload overloaded overrange overranged outofrange oorange offscale ol saturated "
+    "clipped saturado 超量程"
+)
+_COMPARISONS = {"lessthan": BELOW, "below": BELOW, "under": BELOW, "lt": BELOW} | {
+    "greaterthan": ABOVE,
+    "morethan": ABOVE,
+    "above": ABOVE,
+    "gt": ABOVE,
+}
+# As in "ND<2", "NT (0.5)", "less than 2" and "<0.5 (no trigger)".
+_WORDED = re.compile(r"([^\d<>]*?)[ (:,]*([<>]?=? ?[.,]?\d[^()]*?)\)?(?: ?\(([^\d]+)\))?")
 _YES = "yes y true si sim oui ja evet ya да 是"
 _NO = "no n false nao non nein hayir tidak нет 否"
 
@@ -85,13 +100,36 @@ def read_value(cell: Cell, marks: Marks = _UNSETTLED) -> Value:
         return Value(kind="text")
     parts = _split(cell)
     if parts is None:
-        return _read_word(cell)
+        return _read_worded(cell, marks) or _read_word(cell)
     unit = unit_spelled(tokens(parts[3])) if parts[3] else None
     readings = _readings(parts[2])
-    if not readings or (parts[3] and unit is None) or list(readings) == [marks.stray]:
+    if parts[3] and unit is None:
+        return _read_worded(cell, marks) or Value(kind="text")
+    if not readings or list(readings) == [marks.stray]:
         return Value(kind="text")
     number = _settle(parts[2], readings, marks)
     return Value(number, _CENSORING[parts[1]], unit, "ambiguous" if number is None else "number")
+
+
+def _read_worded(cell: str, marks: Marks) -> Value | None:
+    """A level with words before or after it that say on which side the reading lay."""
+    parts = _WORDED.fullmatch(tidy(cell).translate(_SIGNS))
+    if parts is None:
+        return None
+    level, words = parts[2], parts[1] or parts[3]
+    if not words:
+        level, _, words = level.rpartition(" ")
+    side = censoring_said(words)
+    if not (side and level):
+        return None
+    value = read_value(level, marks)
+    agrees = value.kind in ("number", "ambiguous") and value.censoring in (EXACT, side)
+    return value._replace(censoring=side) if agrees else None
+
+
+def censoring_said(words: str) -> int:
+    """The side of its level that words such as "below" or "no trigger" put a reading on."""
+    return _COMPARISONS.get(squash(words)) or _read_word(words).censoring
 
 
 def filled(row: Row) -> list[Cell]:
@@ -99,8 +137,8 @@ def filled(row: Row) -> list[Cell]:
 
 
 def as_unit(cell: Cell) -> Unit | None:
-    # A capital T is the transverse component far more often than tonnes.
-    return None if cell == "T" else unit_spelled(tokens(str(cell)[:_LONGEST_NUMBER]))
+    # A capital T is the transverse component far more often than tonnes, and S a spacing.
+    return None if cell in ("T", "S") else unit_spelled(tokens(str(cell)[:_LONGEST_NUMBER]))
 
 
 def is_number(cell: Cell) -> bool:

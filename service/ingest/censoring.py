@@ -22,7 +22,8 @@ def fill_levels(entries: Entries, triggers: Sequence[float | None]) -> list[Noti
     """Give each bare `NT` or `overload` the level that it lay beyond, in place.
 
     Without a stated trigger level, `NT` is below the lowest level of its station: an instrument
-    records nothing under its trigger, so that is true whatever the trigger was.
+    records nothing under its trigger, so that is true whatever the trigger was. Where the station
+    has no other reading here, the level is left for the site's log to supply.
     """
     bare = [row for row, level in enumerate(entries.ppv_mm_s) if level is None]
     warnings = []
@@ -39,7 +40,7 @@ def fill_levels(entries: Entries, triggers: Sequence[float | None]) -> list[Noti
         inferred = []
         for row in rows:
             stated = triggers[row] if censoring == BELOW else None
-            level = entries.ppv_mm_s[row] = stated or levels.get(stations[row]) or levels.get(None)
+            level = entries.ppv_mm_s[row] = stated or levels.get(stations[row])
             if level and not stated:
                 inferred.append(entries.line[row])
         if inferred:
@@ -50,7 +51,7 @@ def fill_levels(entries: Entries, triggers: Sequence[float | None]) -> list[Noti
             )
             message = (
                 f"No level is given on {list_lines(inferred)}. We took {rule} PPV of the same "
-                f"station, or else of the file. {remedy} it in the cell, as in <0.5 or >31.7."
+                f"station. {remedy} it in the cell, as in <0.5 or >31.7."
             )
             warnings.append(Notice(code="assumed_level", message=message))
     return warnings

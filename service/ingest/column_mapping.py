@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 from service.core.base import Notice
 from service.core.errors import Refusal
+from service.ingest.details import refuse_degrees
 from service.ingest.headers import (
-    READINGS,
+    VELOCITIES,
     Choice,
     Header,
     are_twins,
@@ -19,46 +20,83 @@ from service.ingest.headers import (
 )
 from service.ingest.schemas import Hints
 from service.ingest.text import quote
-from service.ingest.vocabulary import Meaning, field_named, field_names
+from service.ingest.vocabulary import LOG, Meaning, Vocabulary, field_named, own_fields
 
-LABELS = ("blast_id", "station", "date", "trigger_mm_s")
 INPUT_USES = ("design", "ground", "other")
-NOUNS = {"distance_m": "distance", "charge_kg": "charge per delay", "ppv_mm_s": "PPV"}
 _LONGEST_NAME = 60
 _MOST_LISTED = 30
+
+Fields = dict[str, Choice]
 
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    fields: dict[str, Choice]
-    """The readings, the labels, and the inputs that the caller has named."""
+    fields: Fields
+    """The vocabulary's fields that the table has, and the inputs that the caller has named."""
     others: list[Header]
     """The remaining columns. The `name` of their meaning is one that they may take."""
     warnings: list[Notice]
 
 
-def place_columns(headers: list[Header], hints: Hints) -> Placement:
-    fields = _named_by_caller(headers, hints)
+def place_columns(
+    headers: list[Header], hints: Hints, vocabulary: Vocabulary = LOG, settled: Fields | None = None
+) -> Placement:
+    """`settled` are fields that the cells have decided. The caller's word still comes first."""
+    fields = named_by_caller(headers, hints, vocabulary)
+    fields = {n: c for n, c in (settled or {}).items() if _unplaced(c, fields) == [*c]} | fields
     warnings, questions = [], {}
-    for name in (*READINGS, *LABELS):
-        if name in fields:
+    for name in (*vocabulary.required, *vocabulary.optional):
+        if name in fields or _is_height_alone(name, fields):
             continue
         free = _unplaced(headers, fields)
         found = choices(free, name, hints.ppv_kind)
         if len(found) == 1 and not _may_be_total_charge(found[0][0], free):
             fields[name] = found[0]
-            if name in READINGS and _is_weak(found[0]):
-                message = f"Column {_labels(found[0])} was taken as the {NOUNS[name]}."
+            if name in vocabulary.required and _is_weak(found[0]):
+                noun = vocabulary.required[name]
+                message = f"Column {_labels(found[0])} was taken as the {noun}."
                 warnings.append(_with_remedy("assumed_column", message, name))
-        elif name in READINGS:
+        elif name in vocabulary.required:
             questions[name] = [header for choice in found for header in choice]
         elif found:
             message = f"{_labels([c[0] for c in found])} could each be `{name}`, so none is."
             warnings.append(_with_remedy("ambiguous_label", message, name))
-    if questions:
-        raise _ask(questions, fields, _unplaced(headers, fields), hints)
-    others = [_left_over(header, fields, hints) for header in _unplaced(headers, fields)]
+    free = _unplaced(headers, fields)
+    questions |= {name: [] for name in vocabulary.required if fields.get(name) == ()}
+    in_degrees = [header for header in free if "degrees" in header.meaning.concepts]
+    unplaced = not _is_placed("blast", fields)
+    if in_degrees and unplaced and [] in (questions.get("distance_m"), questions.get("x_m")):
+        raise refuse_degrees()
+    if any(found or not _site_may_supply(name, fields, free) for name, found in questions.items()):
+        raise _ask(questions, fields, free, hints, vocabulary)
+    if in_degrees:
+        message = f"{refuse_degrees().message} {_labels(in_degrees)} gave no position."
+        warnings.append(Notice(code="geographic_coordinates", message=message))
+    others = [_left_over(header, fields, hints) for header in free]
     return Placement({name: c for name, c in fields.items() if c}, _unshared(others), warnings)
+
+
+def _is_placed(end: str, fields: Fields) -> bool:
+    return all(fields.get(f"{end}_{axis}_m") for axis in "xy")
+
+
+def _is_height_alone(name: str, fields: Fields) -> bool:
+    """An elevation with no easting and northing is no position. It stays an input."""
+    return name.endswith("_z_m") and not _is_placed(name.partition("_")[0], fields)
+
+
+def _site_may_supply(name: str, fields: Fields, free: list[Header]) -> bool:
+    """Whether a log can do without a column, and has none that may be it under an unknown name."""
+    if name not in ("distance_m", "charge_kg") or not fields.get("ppv_mm_s"):
+        return False
+    has_station = bool(fields.get("station")) or _is_placed("station", fields)
+    if name == "distance_m" and has_station and _is_placed("blast", fields):
+        return True
+    is_doubtful = name not in fields and any(
+        _resembles(m, name) or (m.use in ("design", "other") and not (m.name or m.plain))
+        for m in (header.meaning for header in free)
+    )
+    return bool(fields.get("blast_id")) and (has_station or name == "charge_kg") and not is_doubtful
 
 
 def own_name(header: Header, taken: set[str]) -> str:
@@ -80,7 +118,7 @@ def _with_remedy(code: str, message: str, name: str) -> Notice:
     return Notice(code=code, message=f'{message} To choose, send `columns` as {{"{name}": …}}.')
 
 
-def _unplaced(headers: list[Header], fields: dict[str, Choice]) -> list[Header]:
+def _unplaced(headers: Sequence[Header], fields: Fields) -> list[Header]:
     placed = {header.index for choice in fields.values() for header in choice}
     return [header for header in headers if header.index not in placed]
 
@@ -96,15 +134,15 @@ def _may_be_total_charge(header: Header, headers: list[Header]) -> bool:
     return is_plain_charge and "charge_per_hole_kg" in names and "total_charge_kg" not in names
 
 
-def _named_by_caller(headers: list[Header], hints: Hints) -> dict[str, Choice]:
-    fields: dict[str, Choice] = {}
+def named_by_caller(headers: list[Header], hints: Hints, vocabulary: Vocabulary) -> Fields:
+    fields: Fields = {}
     for key, value in hints.columns.items():
-        field = field_named(key)
+        field = field_named(key, vocabulary)
         if field is None or field.name is None:
-            names = ", ".join(field_names())
+            names = ", ".join(sorted(own_fields(vocabulary)))
             raise _invalid(f"{quote(key)} is not one of our names. They are {names}.")
         wanted = [value] if isinstance(value, str) else value or []
-        counts = {"ppv_mm_s": (1, 2, 3)}.get(field.name, (1,) if field.name in READINGS else (0, 1))
+        counts = (1, 2, 3) if field.name == "ppv_mm_s" else (0, 1)
         if len(wanted) not in counts or field.name in fields:
             raise _invalid(f"give `{key}` one header. Only PPV takes a list, of its components.")
         fields[field.name] = tuple(_as_field(_find(headers, name), key, field) for name in wanted)
@@ -137,24 +175,28 @@ def _as_field(header: Header, key: str, field: Meaning) -> Header:
 
 
 def _is_outcome(meaning: Meaning) -> bool:
-    return meaning.use == "outcome" or meaning.name in ("ppv_mm_s", "vector_sum", "component")
+    return meaning.use == "outcome" or meaning.name in VELOCITIES
 
 
 def _ask(
-    questions: dict[str, list[Header]], fields: dict[str, Choice], free: list[Header], hints: Hints
+    questions: dict[str, list[Header]],
+    fields: Fields,
+    free: list[Header],
+    hints: Hints,
+    vocabulary: Vocabulary,
 ) -> Refusal:
-    sentences = []
+    sentences, nouns = [], vocabulary.required
     # The example repeats what is placed already, so that the caller sees and can correct it.
-    placed = {n: c[0].label for n, c in fields.items() if n in READINGS and len(c) == 1}
-    given = {field.name for key in hints.columns if (field := field_named(key))}
+    placed = {n: c[0].label for n, c in fields.items() if n in nouns and len(c) == 1}
+    given = {field.name for key in hints.columns if (field := field_named(key, vocabulary))}
     example = {name: placed[name] for name in placed if name not in given} | hints.columns
     for name, found in questions.items():
         if len(found) > 1:
-            sentences.append(f"Columns {_labels(found)} could each be the {NOUNS[name]}.")
+            sentences.append(f"Columns {_labels(found)} could each be the {nouns[name]}.")
         else:
             found += [h for h in free if h not in found and _resembles(h.meaning, name)]
             candidates = f" Candidates: {_labels(found)}." if found else ""
-            sentences.append(f"No column is clearly the {NOUNS[name]}.{candidates}")
+            sentences.append(f"No column is clearly the {nouns[name]}.{candidates}")
         example[name] = found[0].label if found else "<header>"
     return Refusal(
         "columns_needed",
@@ -164,23 +206,26 @@ def _ask(
 
 
 def _resembles(meaning: Meaning, name: str) -> bool:
-    if meaning.use == "derived":
+    if meaning.use in ("derived", "outcome") or "min" in meaning.concepts:
         return False
     if name == "ppv_mm_s":
         return meaning.name == "component"
     if name == "charge_kg":
-        return any(u and u.dimension == "mass" for u in (meaning.unit, meaning.kept_in))
-    return (
-        meaning.use == "other" and meaning.unit is not None and meaning.unit.dimension == "length"
-    )
+        # A column in g is an acceleration far more often than a charge.
+        units = (unit for unit in (meaning.unit, meaning.kept_in) if unit and unit.name != "g")
+        return any(unit.dimension == "mass" for unit in units)
+    dimension = "time" if name == "time_ms" else "length"
+    return meaning.use == "other" and bool(meaning.unit and meaning.unit.dimension == dimension)
 
 
-def _left_over(header: Header, fields: dict[str, Choice], hints: Hints) -> Header:
+def _left_over(header: Header, fields: Fields, hints: Hints) -> Header:
     """What a column is once another has taken the field that it might have been."""
     meaning = header.meaning
     rivals = fields.get(meaning.name or "")
     if _is_outcome(meaning):
         meaning = Meaning("outcome", unit=meaning.unit)
+    elif meaning.name not in fields and _is_height_alone(meaning.name or "", fields):
+        meaning = Meaning("ground", unit=meaning.unit)
     elif meaning.use == "label" or rivals == ():
         meaning = Meaning("ignored")
     elif rivals and are_twins(meaning, rivals[0].meaning):

@@ -1,19 +1,24 @@
 """Whole columns of numbers: their decimal mark, their unit, and their values in our units."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from statistics import median
 
 from service.core.base import Notice
 from service.core.errors import Refusal
 from service.ingest.cells import OTHER_MARK, Marks, Value, decimal_evidence, read_value
-from service.ingest.headers import Header
-from service.ingest.schemas import Cell, Hints
+from service.ingest.headers import VELOCITIES, Header
+from service.ingest.schemas import Cell, Hints, Row
 from service.ingest.text import quote
 from service.ingest.units import System, Unit, usual_unit
 
-_HUNDREDS = re.compile(r"\s*[1-9]\d\d(\.0)?\s*")
+_WHOLE = re.compile(r"[0-9]{1,15}")
+# Chinese, Japanese, Korean and Cyrillic letters.
+_CM_PER_S_SCRIPTS = re.compile(r"[\u0400-\u04ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +56,17 @@ class Numbers:
 class NumberReader:
     """Reads a table's columns. One that does not show its decimal mark follows the others."""
 
-    def __init__(self, columns: Mapping[int, Sequence[Cell]], separator: str | None, hints: Hints):
+    def __init__(
+        self,
+        columns: Sequence[Sequence[Cell]],
+        voters: list[int],
+        separator: str | None,
+        hints: Hints,
+    ):
         self._columns = columns
-        self._evidence = {index: decimal_evidence(cells) for index, cells in columns.items()}
-        votes = Counter(e.most_common(1)[0][0] for e in self._evidence.values() if e)
+        self._evidence = cache(lambda index: decimal_evidence(columns[index]))
+        self._values: dict[tuple[int, Marks], dict[Cell, Value]] = {}
+        votes = Counter(e.most_common(1)[0][0] for e in map(self._evidence, voters) if e)
         tied = votes["."] == votes[","]
         self._usual = None if tied else votes.most_common(1)[0][0]
         self._commas_separate = separator == ","
@@ -62,11 +74,15 @@ class NumberReader:
 
     def read(self, header: Header) -> Numbers:
         cells, marks = self._columns[header.index], self._marks(header)
-        values = {cell: read_value(cell, marks) for cell in dict.fromkeys(cells)}
+        if (header.index, marks) not in self._values:
+            self._values[header.index, marks] = {
+                c: read_value(c, marks) for c in dict.fromkeys(cells)
+            }
+        values = self._values[header.index, marks]
         return Numbers(header, cells, values, header.meaning.unit or _unit_in_cells(header, values))
 
     def _marks(self, header: Header) -> Marks:
-        evidence = self._evidence[header.index]
+        evidence = self._evidence(header.index)
         own = max(".,", key=evidence.__getitem__) if evidence else None
         stray = own and OTHER_MARK[own]
         if self._stated and len(evidence) != 1:
@@ -78,10 +94,22 @@ class NumberReader:
         is_velocity = kept_in is not None and kept_in.dimension == "velocity"
         if is_velocity:
             return Marks(self._usual or ".")
-        # Among 785 and 940, the cell 1,078 is hardly a fraction, whatever the other columns use.
-        whole = any(_HUNDREDS.fullmatch(str(cell)) for cell in set(self._columns[header.index]))
         decimal = self._usual or ("." if self._commas_separate else None)
-        return Marks(None if whole else decimal, self._usual and OTHER_MARK[self._usual])
+        if decimal and _may_mark_thousands(decimal, self._columns[header.index]):
+            decimal = None
+        return Marks(decimal, self._usual and OTHER_MARK[self._usual])
+
+
+def _may_mark_thousands(mark: str, cells: Sequence[Cell]) -> bool:
+    """Among 785 and 940, 1,078 is hardly a fraction, whatever the other columns use. 245,375 is."""
+    texts = {cell.strip() for cell in cells if isinstance(cell, str)}
+    wholes = [int(text) for text in texts if _WHOLE.fullmatch(text)]
+    if max(wholes, default=0) < 100:
+        return False
+    # A fraction below this is nearer to the others when read as a thousand times as much.
+    least = median(wholes) / 1000**0.5
+    numbers = (read_value(text, Marks(mark)).number for text in texts if mark in text)
+    return any(number is not None and 1 <= number < max(least, 10) for number in numbers)
 
 
 def _unit_in_cells(header: Header, values: dict[Cell, Value]) -> Unit | None:
@@ -124,16 +152,36 @@ def with_usual_unit(column: Numbers, system: System | None, headers: list[Header
     kept_in = column.header.meaning.kept_in
     if column.unit or not kept_in or not system:
         return column
-    # Beside components in cm/s, the vector sum is in cm/s too.
+    return replace(
+        column, unit=_sibling_unit(kept_in, system, headers) or usual_unit(system, kept_in)
+    )
+
+
+def _sibling_unit(kept_in: Unit, system: System, headers: list[Header]) -> Unit | None:
+    """Beside components in cm/s, the vector sum is in cm/s too."""
     siblings = {
         unit
         for header in headers
-        if header.meaning.name in ("component", "vector_sum", "ppv_mm_s")
+        if header.meaning.name in VELOCITIES
         and (unit := header.meaning.unit)
         and (unit.dimension, unit.system) == (kept_in.dimension, system)
     }
-    unit = siblings.pop() if len(siblings) == 1 else usual_unit(system, kept_in)
-    return replace(column, unit=unit)
+    return siblings.pop() if len(siblings) == 1 else None
+
+
+def require_ppv_unit(ppv: Numbers, headers: list[Header], top: Sequence[Row]) -> None:
+    """Where cm/s is customary, metres and kilograms do not imply mm/s. `top` is the first rows."""
+    kept_in = ppv.header.meaning.kept_in
+    if ppv.unit or not kept_in or _sibling_unit(kept_in, "metric", headers):
+        return
+    if any(_CM_PER_S_SCRIPTS.search(str(cell)) for row in top for cell in row):
+        example = json.dumps({"ppv_cm_s": ppv.header.label}, ensure_ascii=False)
+        raise Refusal(
+            "units_needed",
+            f"The file does not give the unit of {quote(ppv.header.label)}, and logs in its "
+            "language use both mm/s and cm/s. Send `units` as `metric` for mm/s, or `columns` as "
+            f"{example} for cm/s.",
+        )
 
 
 def require_units(readings: list[Numbers]) -> None:
@@ -155,7 +203,9 @@ def unit_warnings(assumed: list[Numbers], readings: list[Numbers], hints: Hints)
             "is wrong, put the unit in the header."
         )
         return [Notice(code="assumed_unit", message=message)]
-    differing = [c for c in readings if hints.units and c.unit and c.unit.system != hints.units]
+    differing = [
+        c for c in readings if hints.units and c.unit and c.unit.system not in (None, hints.units)
+    ]
     if differing:
         message = f"`units` is {hints.units}, but the file's own were used: {listed(differing)}."
         return [Notice(code="units_overridden", message=message)]

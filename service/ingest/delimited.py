@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterator
 from itertools import islice
 
-from charset_normalizer import from_bytes
-
 from service.core.errors import Refusal
 from service.errors import TooLarge
 from service.ingest.cells import is_number
@@ -19,15 +17,7 @@ _SAMPLE_ROWS = 200
 _ROWS_BESIDES_READINGS = MAX_ROWS // 10
 
 
-def read_delimited(content: bytes) -> Sheet:
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise Refusal(
-            "unreadable_file",
-            "The file is not a workbook, nor text in UTF-8, UTF-16 or Windows-1252. Save it as "
-            "xlsx or as CSV UTF-8.",
-        )
-    text = str(decoded)
+def read_delimited(text: str, encoding: str) -> Sheet:
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise TooLarge("too_many_rows", f"The file has over {MAX_LINES:,} lines.")
     separator = _choose_separator(text[:_SAMPLE_CHARACTERS])
@@ -39,7 +29,7 @@ def read_delimited(content: bytes) -> Sheet:
         check_shape(len(rows) - _ROWS_BESIDES_READINGS, width)
         lines.append(line)
         rows.append([*row[:MAX_COLUMNS]])
-    return Sheet(lines, rows, separator=separator, ends_mid_line=not text.endswith(("\n", "\r")))
+    return Sheet(lines, rows, None, separator, not text.endswith(("\n", "\r")), encoding)
 
 
 def _choose_separator(sample: str) -> str:

@@ -53,9 +53,9 @@ def are_degrees(x: Sequence[float], y: Sequence[float], widest: float) -> bool:
     return 0 < span < widest and max(map(abs, [*x, *y])) <= 180
 
 
-def positions_are_degrees(entries: Entries) -> bool:
+def positions_are_degrees(positions: Measures) -> bool:
     ends = [
-        [[v for v in measures(entries).get(f"{end}_{axis}_m", ()) if v] for axis in "xy"]
+        [[v for v in positions.get(f"{end}_{axis}_m", ()) if v] for axis in "xy"]
         for end in ("blast", "station")
     ]
     (blast_x, blast_y), (station_x, station_y) = ends
@@ -82,19 +82,38 @@ def compare_with_components(entries: Entries) -> Literal["component", "vector", 
     columns = [details.get(name, none) for name in (*COMPONENTS, "vector_sum_mm_s")]
     if all(column is none for column in columns):
         return None
-    votes: Counter[Literal["component", "vector", "neither"]] = Counter()
+    votes: Counter[str] = Counter()
     rows = zip(entries.ppv_mm_s, entries.censoring, *columns, strict=True)
     for ppv, censoring, transverse, vertical, longitudinal, vector_sum in rows:
         if not ppv or censoring != EXACT:
             continue
         if transverse and vertical and longitudinal:
-            largest = max(transverse, vertical, longitudinal)
-            if math.isclose(ppv, largest, rel_tol=_ROUNDING):
+            ratio = ppv / max(transverse, vertical, longitudinal)
+            most = math.hypot(transverse, vertical, longitudinal) * (1 + _ROUNDING)
+            if abs(ratio - 1) <= _ROUNDING:
                 votes["component"] += 1
-            elif largest < ppv <= math.hypot(transverse, vertical, longitudinal) * (1 + _ROUNDING):
+            elif ratio > 1 and ppv <= most:
                 votes["vector"] += 1
             else:
-                votes["neither"] += 1
+                votes["unclear" if 0.95 < ratio < 2 else "neither"] += 1
         elif vector_sum:
-            votes["vector" if ppv >= vector_sum else "component"] += 1
-    return next((kind for kind, count in votes.items() if 2 * count > votes.total()), None)
+            votes["vector" if math.isclose(ppv, vector_sum) else "unclear"] += 1
+    # A component that was rounded lies as often below the largest as above it.
+    if votes["vector"] > max(votes.total() / 2, 5 * (votes["unclear"] + votes["neither"])):
+        return "vector"
+    if votes["component"] > votes.total() / 2:
+        return "component"
+    return "neither" if votes["neither"] > votes.total() / 2 else None
+
+
+def can_be_located(entries: Entries, row: int) -> bool:
+    """Whether the row has the blast's position, and the station's or its name."""
+    details = measures(entries)
+    blast, station = (
+        all(
+            name in details and details[name][row] is not None
+            for name in (f"{end}_x_m", f"{end}_y_m")
+        )
+        for end in ("blast", "station")
+    )
+    return blast and (station or entries.station[row] is not None)

@@ -4,80 +4,59 @@ A few kilobytes of workbook can ask for any amount of memory, and a long parse i
 would take the interpreter lock from predictions.
 """
 
+import gc
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar, cast
 
 import psutil
-from pydantic import TypeAdapter
 
 from service.core.errors import Refusal
 from service.errors import TooLarge
-from service.ingest.delimited import read_delimited
-from service.ingest.find_table import Table, find_table
-from service.ingest.headers import count_readings
-from service.ingest.interpret import interpret
 from service.ingest.limits import MAX_FILE_BYTES, MAX_READER_BYTES, MAX_READER_SECONDS
-from service.ingest.schemas import Hints, Intake
-from service.ingest.text import quote
-from service.ingest.workbooks import is_workbook, read_workbook
+from service.ingest.readers import describe_file, read_holes, read_log
+from service.ingest.schemas import Hints, HoleList, Intake, Outline
+from service.ingest.workbooks import is_workbook
+
+Result = TypeVar("Result")
 
 _LARGEST_READ_IN_PROCESS = 2**18
 _WATCH_SECONDS = 0.01
 _ADVICE = "Delete stray cells far from the readings, or save the readings alone as CSV."
 
 
-@dataclass(frozen=True, slots=True)
-class _Outcome:
-    intake: Intake | None = None
-    refusal: tuple[str, str] = ("", "")
-    too_large: bool = False
-
-
 def read_file(content: bytes, hints: Hints) -> Intake:
+    """A monitoring log."""
+    return _guarded(partial(read_log, hints=hints), content)
+
+
+def read_hole_list(content: bytes, hints: Hints, blast_id: str | None = None) -> HoleList:
+    """`blast_id` picks the blast from a file that lists several."""
+    return _guarded(partial(read_holes, hints=hints, blast_id=blast_id), content)
+
+
+def outline(content: bytes, hints: Hints) -> Outline:
+    """The sheets, headers and first rows of a log or a hole list, even if they leave a question."""
+    return _guarded(partial(describe_file, hints=hints), content)
+
+
+def _guarded(read: Callable[[bytes], Result], content: bytes) -> Result:
     if len(content) > MAX_FILE_BYTES:
         raise TooLarge("file_too_large", f"The file is over {MAX_FILE_BYTES >> 20} MiB.")
     if is_workbook(content) or len(content) > _LARGEST_READ_IN_PROCESS:
-        return _read_in_child(content, hints)
-    return read_unguarded(content, hints)
+        return _read_in_child(read, content)
+    return read(content)
 
 
-def read_unguarded(content: bytes, hints: Hints) -> Intake:
-    if not content.strip():
-        raise Refusal("empty_file", "The file is empty.")
-    sheets = (
-        read_workbook(content, hints.sheet) if is_workbook(content) else [read_delimited(content)]
-    )
-    named = [name for name in hints.columns.values() if isinstance(name, str)]
-    tables = [table for sheet in sheets if (table := find_table(sheet, named))]
-    if not tables:
-        raise Refusal(
-            "no_header",
-            "No table was found. The file needs a row of headers, such as `distance_m,charge_kg,"
-            "ppv_mm_s`, within its first 100 rows. CSV, TSV, xlsx, xls, xlsb and ods are read.",
-        )
-    return interpret(_only_table_of_readings(tables, named), hints)
-
-
-def _only_table_of_readings(tables: list[Table], named: list[str]) -> Table:
-    ranks = [(bool(table.rows), min(count_readings(table.headers, named), 3)) for table in tables]
-    best = [table for table, rank in zip(tables, ranks, strict=True) if rank == max(ranks)]
-    if len(best) > 1:
-        names = ", ".join(quote(table.sheet.name) for table in best[:50] if table.sheet)
-        raise Refusal(
-            "sheet_needed",
-            f"Sheets {names} could each hold the readings. Send `sheet` with one of them, then "
-            "add any others to the dataset with POST /datasets/{dataset_id}/records.",
-        )
-    return best[0]
-
-
-def _read_in_child(content: bytes, hints: Hints) -> Intake:
+def _read_in_child(read: Callable[[bytes], Result], content: bytes) -> Result:
     with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as reply:
-        request.writelines([hints.model_dump_json().encode(), b"\n", content])
+        pickle.dump((read, content), request)
         request.seek(0)
         command = [sys.executable, "-P", "-m", __name__]
         with subprocess.Popen(
@@ -91,10 +70,11 @@ def _read_in_child(content: bytes, hints: Hints) -> Intake:
             # The workbook library panics on some damage, and aborts if it is refused memory.
             raise Refusal("unreadable_file", f"The file is damaged or too large to read. {_ADVICE}")
         reply.seek(0)
-        outcome = TypeAdapter(_Outcome).validate_json(reply.read())
-    if outcome.intake is None:
-        raise (TooLarge if outcome.too_large else Refusal)(*outcome.refusal)
-    return outcome.intake
+        # Our own process wrote this. It is read in frames, and other threads run between them.
+        refusal, result = pickle.load(reply)
+    if refusal:
+        raise refusal(*result)
+    return cast(Result, result)
 
 
 def _watch(child: subprocess.Popen[bytes]) -> None:
@@ -114,12 +94,12 @@ def _watch(child: subprocess.Popen[bytes]) -> None:
 
 
 def _answer_parent() -> None:
-    hints = Hints.model_validate_json(sys.stdin.buffer.readline())
+    gc.disable()  # Rows hold no cycles, and looking for them takes a third of the time.
+    read, content = pickle.load(sys.stdin.buffer)
     try:
-        outcome = _Outcome(read_unguarded(sys.stdin.buffer.read(), hints))
+        pickle.dump((None, read(content)), sys.stdout.buffer)
     except Refusal as refusal:
-        outcome = _Outcome(None, (refusal.code, refusal.message), isinstance(refusal, TooLarge))
-    sys.stdout.buffer.write(TypeAdapter(_Outcome).dump_json(outcome))
+        pickle.dump((type(refusal), (refusal.code, refusal.message)), sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from service.ingest.headers import Header, make_headers
 from service.ingest.limits import MAX_COLUMNS, check_shape
 from service.ingest.schemas import Row, Sheet, Skip
 from service.ingest.text import list_lines, squash
-from service.ingest.vocabulary import understand
+from service.ingest.vocabulary import Vocabulary, understand
 
 _TOTAL = (
     r"(grand |sub ?-?)?"
@@ -34,20 +34,23 @@ class Table:
     headers: list[Header]
     lines: list[int]
     rows: list[Row]
-    sheet: Sheet | None = None
-    """None for records sent as JSON."""
-    header_line: int | None = None
+    sheet: Sheet
+    header_line: int
+    vocabulary: Vocabulary
     faults: dict[int, str] = field(default_factory=dict)
     """Why a row cannot be read whatever its cells hold, by line."""
     skipped: dict[Skip, list[int]] = field(default_factory=dict)
+    is_rearranged: bool = False
+    """The rows are no longer those of the sheet."""
 
 
-def find_table(sheet: Sheet, named: Sequence[str]) -> Table | None:
+def find_table(sheet: Sheet, vocabulary: Vocabulary, named: Sequence[str]) -> Table | None:
     """None if no row can be a header. `named` are the headers that the caller has mentioned."""
-    heading = find_heading(sheet.rows, named)
+    heading = find_heading(sheet.rows, vocabulary, named)
     if heading is None:
         return None
-    table = Table(make_headers(heading.rows), [], [], sheet, sheet.lines[heading.end - 1])
+    headers = make_headers(heading.rows, (), vocabulary)
+    table = Table(headers, [], [], sheet, sheet.lines[heading.end - 1], vocabulary)
     if heading.start:
         table.skipped["title"] = sheet.lines[: heading.start]
     _sort_rows(table, sheet, heading)
@@ -59,13 +62,13 @@ def find_table(sheet: Sheet, named: Sequence[str]) -> Table | None:
 def skipped_numbers(table: Table) -> list[Notice]:
     """Say so if a line that could have been a reading was taken for a title, a note or a total."""
     skipped = {line for lines in table.skipped.values() for line in lines}
-    rows = zip(table.sheet.lines, table.sheet.rows, strict=True) if table.sheet else ()
+    rows = zip(table.sheet.lines, table.sheet.rows, strict=True)
     lines = [line for line, row in rows if line in skipped and sum(map(is_number, row)) >= 3]
     if not lines:
         return []
     message = (
-        f"The numbers on {list_lines(lines, 20)} were not taken for readings: they stand above the "
-        "header, in a comment or in a row of totals."
+        f"The numbers on {list_lines(lines, 20)} were left out: they stand above the "
+        "header, in a comment or in a row of totals or statistics."
     )
     return [Notice(code="lines_skipped", message=message)]
 
@@ -87,8 +90,10 @@ def _sort_rows(table: Table, sheet: Sheet, heading: Heading) -> None:
             other_table = None
         elif kind == "units" and not other_table and not _contradicts(row, table.headers):
             if kind not in table.skipped:
-                table.headers[:] = make_headers(heading.rows, row[: len(table.headers)])
-        elif kind == "units" or (kind is None and _is_another_header(row)):
+                table.headers[:] = make_headers(
+                    heading.rows, row[: len(table.headers)], table.vocabulary
+                )
+        elif kind == "units" or (kind is None and _is_another_header(row, table.vocabulary)):
             other_table, kind = other_table or line, kind or "note"
         if kind:
             table.skipped.setdefault(kind, []).append(line)
@@ -138,10 +143,10 @@ def _contradicts(units: Row, headers: list[Header]) -> bool:
     return any(unit and header.meaning.unit not in (None, unit) for unit, header in pairs)
 
 
-def _is_another_header(row: Row) -> bool:
+def _is_another_header(row: Row, vocabulary: Vocabulary) -> bool:
     if has_number(row):
         return False
-    meanings = (understand(str(cell)) for cell in row[:MAX_COLUMNS])
+    meanings = (understand(str(cell), vocabulary) for cell in row[:MAX_COLUMNS])
     return len({m.name for m in meanings if m.use == "reading" and (m.plain or m.unit)}) > 1
 
 

@@ -1,15 +1,16 @@
 """Finding the header among the titles and notes at the top of a sheet."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from service.ingest.cells import as_unit, filled, has_number, is_number, read_value
-from service.ingest.headers import clarity, count_readings, make_headers
+from service.ingest.headers import clarity, count_required, make_headers
 from service.ingest.limits import check_shape
 from service.ingest.schemas import Cell, Row
 from service.ingest.text import as_text
-from service.ingest.vocabulary import understand
+from service.ingest.vocabulary import Vocabulary, understand
 
 _SEARCHED_ROWS = 100
 
@@ -21,22 +22,27 @@ class Heading(NamedTuple):
     """One or two, with each group's name repeated above its columns."""
 
 
-def find_heading(rows: Sequence[Row], named: Sequence[str]) -> Heading | None:
+def find_heading(
+    rows: Sequence[Row], vocabulary: Vocabulary, named: Sequence[str]
+) -> Heading | None:
     """`named` are the headers that the caller has mentioned."""
     top = [_trimmed(row) for row in rows[:_SEARCHED_ROWS]]
-    ranks = {index: rank for index in range(len(top)) if (rank := _rank(top, index, named))}
+    ranks = {
+        index: rank for index in range(len(top)) if (rank := _rank(top, index, vocabulary, named))
+    }
     if not ranks:
         return None
     # A header that is repeated further down counts from its first appearance.
     index = top.index(top[max(ranks, key=ranks.__getitem__)])
 
     # It may take two rows, such as "PPV" above "Tran", "Vert" and "Long".
-    if index + 1 < len(top) and _continues_header(top[index + 1]):
+    if index + 1 < len(top) and _continues_header(top[index], top[index + 1], vocabulary):
         index += 1
     lower = top[index]
     if index and len(filled(upper := top[index - 1])) > 1 and not has_number(upper):
         both = _spread_groups(upper, lower)
-        if clarity(make_headers(both)) > clarity(make_headers([lower])):
+        joined, alone = (make_headers(rows, (), vocabulary) for rows in (both, [lower]))
+        if clarity(joined, vocabulary) > clarity(alone, vocabulary):
             return Heading(index - 1, index + 1, both)
     return Heading(index, index + 1, [lower])
 
@@ -49,13 +55,15 @@ def _trimmed(row: Row) -> list[str]:
     return cells
 
 
-def _rank(rows: Sequence[Row], index: int, named: Sequence[str]) -> tuple[int, ...] | None:
+def _rank(
+    rows: Sequence[Row], index: int, vocabulary: Vocabulary, named: Sequence[str]
+) -> tuple[int, ...] | None:
     """How much a row looks like the header. None if it cannot be."""
     cells = filled(rows[index])
     values = sum(map(_is_value, cells))
     if len(cells) < 2 or 3 * values >= len(cells):
         return None
-    readings = count_readings(make_headers([cells]), named)
+    readings = count_required(make_headers([cells], (), vocabulary), vocabulary, named)
     if not readings and (values or (index and _holds_readings(rows[index - 1]))):
         return None
     below = rows[index + 1 : index + 4]
@@ -74,14 +82,20 @@ def _holds_readings(row: Row) -> bool:
     return sum(map(is_number, row)) > 1
 
 
-def _continues_header(row: Row) -> bool:
-    """Mostly words of the trade and units, but not units alone."""
+def _continues_header(upper: Row, row: Row, vocabulary: Vocabulary) -> bool:
+    """Mostly words of the trade and units, but not units alone. Or stations, under each group."""
     cells = filled(row)
+    under_gaps = {cell for above, cell in zip_longest(upper, row) if cell and not above}
+    names = Counter(
+        cell for cell in cells if read_value(cell).kind != "missing" and not as_unit(cell)
+    )
+    if len(names) > 1 and min(names.values()) > 1 and under_gaps & set(names):
+        return True
     if len(cells) < 2 or any(map(_is_value, cells)):
         return False
     units = sum(as_unit(cell) is not None for cell in cells)
     words = [cell for cell in cells if read_value(cell).kind != "missing" and not as_unit(cell)]
-    meanings = [understand(str(word)) for word in words]
+    meanings = [understand(str(word), vocabulary) for word in words]
     telling = sum(m.use != "label" and bool(m.concepts or m.unit) for m in meanings)
     return telling > 0 and 2 * (telling + units) >= len(cells)
 

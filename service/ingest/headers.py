@@ -1,4 +1,4 @@
-"""A table's headers, and which of them could hold the three readings."""
+"""A table's headers, and which of them could hold a field."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from service.ingest.cells import as_unit
-from service.ingest.limits import MAX_LABEL_LENGTH, READING_RANGES
+from service.ingest.limits import MAX_LABEL_LENGTH
 from service.ingest.schemas import Row
 from service.ingest.text import as_text, squash
-from service.ingest.vocabulary import Meaning, field_named, understand
+from service.ingest.vocabulary import LOG, Meaning, Vocabulary, field_named, understand
 
-READINGS = tuple(READING_RANGES)
+READINGS = tuple(LOG.required)
+VELOCITIES = ("ppv_mm_s", "vector_sum", "component")
 _AXIS_LETTERS = [{"l"}, {"r"}, {"t"}, {"v"}]
 
 
@@ -30,7 +31,9 @@ Choice = tuple[Header, ...]
 """One column, or the three components of PPV."""
 
 
-def make_headers(rows: Sequence[Row], units: Row = ()) -> list[Header]:
+def make_headers(
+    rows: Sequence[Row], units: Row = (), vocabulary: Vocabulary = LOG
+) -> list[Header]:
     """From the header's one or two rows, and the row of units if there is one."""
     seen: Counter[str] = Counter()
     headers = []
@@ -39,15 +42,15 @@ def make_headers(rows: Sequence[Row], units: Row = ()) -> list[Header]:
         text = " ".join(pieces)[:MAX_LABEL_LENGTH]
         seen[text] += 1
         label = f"{text} [{seen[text]}]" if seen[text] > 1 else text
-        ours = field_named(text.lower())
-        meaning = ours or understand(text)
+        ours = field_named(text.lower(), vocabulary)
+        meaning = ours or understand(text, vocabulary)
         if meaning.unit is None and not ours and as_unit(unit):
-            meaning = understand(f"{text} ({as_text(unit).strip('()[] ')})")
+            meaning = understand(f"{text} ({as_text(unit).strip('()[] ')})", vocabulary)
         spellings = (text, *pieces, f"{text} {as_text(unit)}")
         headers.append(
             Header(index, label if text else f"column {index + 1}", spellings, meaning, bool(ours))
         )
-    return _mark_lettered_components(headers)
+    return _mark_microphones(_mark_lettered_components(headers)) if vocabulary is LOG else headers
 
 
 def _mark_lettered_components(headers: list[Header]) -> list[Header]:
@@ -66,6 +69,24 @@ def _mark_lettered_components(headers: list[Header]) -> list[Header]:
     return headers
 
 
+def _mark_microphones(headers: list[Header]) -> list[Header]:
+    """MIC is the maximum instantaneous charge, and Mic the channel that follows the geophone's."""
+    velocities = [header for header in headers if header.meaning.name in VELOCITIES]
+    channels = {header.index + 1 for header in velocities if header.meaning.name == "component"}
+    for header in filter(_is_bare_mic, headers):
+        follows_ppv = bool(velocities) and header.index > velocities[0].index
+        is_word = "Mic" in header.label and (follows_ppv or not header.meaning.plain)
+        if is_word or header.index in channels:
+            headers[header.index] = replace(header, meaning=understand("microphone"))
+    return headers
+
+
+def _is_bare_mic(header: Header) -> bool:
+    concepts = header.meaning.concepts
+    is_bare = header.meaning.unit is None and concepts.isdisjoint({"charge", "weight", "delay"})
+    return header.meaning.name == "charge_kg" and "mic" in concepts and is_bare
+
+
 def headers_called(headers: Sequence[Header], name: str) -> list[Header]:
     exact = [header for header in headers if header.label == name]
     key = squash(name)
@@ -80,10 +101,11 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
         return [(header,) for header in _without_twins(found)]
 
     tiers = [meaning(name), meaning(name, weak=True)]
-    if name == "charge_kg" and all(
-        squash(h.label) == "mic" and not h.meaning.unit for (h,) in tiers[0]
-    ):
-        tiers = [tiers[0] + tiers[1]]  # With no unit, "Mic" may be the microphone.
+    if name in READINGS:
+        rivals = tiers[1] + (meaning("vector_sum") if name == "ppv_mm_s" else [])
+        tiers[0] = _weigh_partial_matches(tiers[0], rivals)
+    if name == "station":
+        tiers.append([c for c in meaning("instrument") if "serial" not in c[0].meaning.concepts])
     if name == "ppv_mm_s":
         vectors, axes = meaning("vector_sum"), meaning("component")
         together = [tuple(header for (header,) in axes)] if len(axes) == 3 else []
@@ -96,6 +118,17 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
         }[ppv_kind]
     ours = _without_twins([h for h in headers if h.is_our_name and h.meaning.name == name])
     return [(header,) for header in ours] or next(filter(None, tiers), [])
+
+
+def _weigh_partial_matches(matches: list[Choice], rivals: list[Choice]) -> list[Choice]:
+    """A short or partial match never beats a header that says what it is and gives a unit."""
+    whole = [(h,) for (h,) in matches if not (h.meaning.vague or _is_bare_mic(h))]
+    if any(header.meaning.unit for (header,) in whole):
+        return [choice for choice in matches if choice in whole or choice[0].meaning.unit]
+    if whole or not matches:
+        return matches
+    is_mic = any(_is_bare_mic(header) for (header,) in matches)
+    return [(h,) for (h,) in rivals if is_mic or (h.meaning.unit and not h.meaning.vague)] + matches
 
 
 def _says_velocity(meaning: Meaning) -> bool:
@@ -116,18 +149,20 @@ def _without_twins(headers: list[Header]) -> list[Header]:
     ]
 
 
-def count_readings(headers: Sequence[Header], named: Sequence[str] = ()) -> int:
-    """How many of distance, charge and PPV the headers mention, or the caller `named` in them."""
-    mentioned = sum(bool(choices(headers, name)) for name in READINGS)
+def count_required(
+    headers: Sequence[Header], vocabulary: Vocabulary, named: Sequence[str] = ()
+) -> int:
+    """How many of the required fields the headers mention, or the caller `named` in them."""
+    mentioned = sum(bool(choices(headers, name)) for name in vocabulary.required)
     return mentioned + sum(bool(headers_called(headers, name)) for name in named)
 
 
-def clarity(headers: Sequence[Header]) -> tuple[int, int, int]:
+def clarity(headers: Sequence[Header], vocabulary: Vocabulary) -> tuple[int, int, int]:
     """Higher for the way of reading a header that leaves less to ask."""
-    found = [choices(headers, name) for name in READINGS]
+    found = [choices(headers, name) for name in vocabulary.required]
     placed = [candidates[0][0].meaning for candidates in found if len(candidates) == 1]
     return (
         sum(1 if meaning.weak else 2 for meaning in placed),
         sum(meaning.unit is not None for meaning in placed),
-        sum(bool(header.spellings[0]) for header in headers),
+        len({header.spellings[0] for header in headers} - {""}),
     )

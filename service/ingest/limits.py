@@ -5,6 +5,7 @@ from service.errors import TooLarge
 MAX_FILE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 768 * 2**20
 MAX_ROWS = 250_000
+MAX_HOLES = 10_000
 MAX_LINES = 2**21  # Blank ones too: a spreadsheet may write out all of its million rows.
 MAX_COLUMNS = 200
 MAX_CELLS = 6_000_000

@@ -15,6 +15,7 @@ from service.ingest.column_mapping import INPUT_USES, own_name, place_columns
 from service.ingest.details import (
     compare_with_components,
     drop_impossible,
+    measures,
     positions_are_degrees,
     refuse_degrees,
 )
@@ -30,7 +31,7 @@ _TWINS = {
     **{name: (name.replace("mm_s", "in_s"), MM_PER_IN) for name in _VELOCITIES},
 }
 _METRIC_OF = {twin: name for name, (twin, _) in _TWINS.items()}
-_LABELS = ("blast_id", "station", "date", "trigger_mm_s")
+_LABELS = ("blast_id", "station", "date", "trigger_mm_s", "time", "instrument")
 _DETAILS = Details.__annotations__
 _CENSORING = {None: EXACT, "below": BELOW, "above": ABOVE}
 
@@ -165,7 +166,7 @@ def read_records(records: list[NewRecord], hints: Hints) -> Intake:
         features=features,
         details=cast(Details, {name: given[name] for name in given if name in _DETAILS}),
     )
-    if positions_are_degrees(entries):
+    if positions_are_degrees(measures(entries)):
         raise refuse_degrees()
     triggers = [level or hints.trigger_mm_s for level in column("trigger_mm_s")]
     warnings = fill_levels(entries, triggers) + drop_impossible(entries)
@@ -196,7 +197,7 @@ def _given_fields(records: list[NewRecord]) -> dict[str, list[Any]]:
 
 
 def _describe(name: str) -> Column:
-    is_label = name in (*_LABELS, "time", "instrument", *POSITION_FIELDS)
+    is_label = name in (*_LABELS, *POSITION_FIELDS)
     units = {"_mm_s": "mm/s", "_m": "m", "_kg": "kg", "_hz": "Hz", "_db": "dB"}
     return Column(
         header=name,

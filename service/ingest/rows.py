@@ -1,17 +1,12 @@
 """Why a row cannot be used."""
 
-import math
-from collections.abc import Sequence
-
 from service.core.readings import EXACT
-from service.ingest.cells import Value, has_number, read_value
-from service.ingest.column_mapping import NOUNS
+from service.ingest.cells import UNCALCULATED, Value, has_number, read_value
 from service.ingest.find_table import Table
 from service.ingest.limits import READING_RANGES
 from service.ingest.schemas import Cell, Row
 from service.ingest.text import quote
-
-_FEWEST_ROWS_SUMMED = 3
+from service.ingest.vocabulary import LOG
 
 
 def fault(name: str, value: Value, cell: Cell) -> str | None:
@@ -26,16 +21,22 @@ def fault(name: str, value: Value, cell: Cell) -> str | None:
         problem = "is not above zero" if number <= 0 else "is beyond what a blast can have"
     else:
         problem = "is missing" if kind == "missing" else "is not a number"
+    return describe_fault(LOG.required[name], cell, problem)
+
+
+def describe_fault(noun: str, cell: Cell, problem: str) -> str:
+    if cell == UNCALCULATED:
+        return f"The {noun} is a formula that was saved without its value."
     shown = f" ({quote(cell)})" if str(cell).strip() else ""
-    return f"The {NOUNS[name]}{shown} {problem}."
+    return f"The {noun}{shown} {problem}."
 
 
 def shifted_rows(table: Table, last_reading: int, last_number: int) -> dict[int, str]:
     """By line, rows in which an unquoted separator may have moved numbers to the next column."""
-    if table.sheet is None or table.sheet.separator is None:
+    if table.sheet.separator is None or table.is_rearranged:
         return {}
     width = len(table.headers)
-    written = len(table.sheet.rows[table.sheet.lines.index(table.header_line or 0)])
+    written = len(table.sheet.rows[table.sheet.lines.index(table.header_line)])
     usual = max(width, written)
     if not any(str(cell).strip() for row in table.rows for cell in row[usual:]):
         usual = max(usual, min(map(len, table.rows)))  # Every row ends with a separator.
@@ -51,11 +52,3 @@ def _spills_harmlessly(row: Row, width: int, last_reading: int, last_number: int
         return False
     ends_in_remark = last_number < width - 1 and read_value(row[last_number + 1]).kind == "text"
     return ends_in_remark or (last_reading == width - 1 and not "".join(map(str, row[width:])))
-
-
-def is_sum_of_rows_above(columns: Sequence[Sequence[float | None]]) -> bool:
-    """Whether the last row is a total that nobody labelled."""
-    return len(columns[0]) > _FEWEST_ROWS_SUMMED and all(
-        math.isclose(column[-1] or math.nan, sum(filter(None, column[:-1])), rel_tol=1e-3)
-        for column in columns
-    )

@@ -1,12 +1,13 @@
 """What a caller may say about a file, and what reading it gives."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date as Date
 from datetime import time as Time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
 
 from service.core.base import Notice, Record, Request
@@ -23,6 +24,14 @@ _Name = Annotated[str, Field(max_length=300)]
 _LOWEST_PPV, _HIGHEST_PPV = READING_RANGES["ppv_mm_s"]
 
 
+def _codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        raise ValueError("Name a text encoding, such as utf-8, windows-1250 or gbk") from None
+
+
 class Hints(Request):
     """What the file itself may leave open."""
 
@@ -37,8 +46,10 @@ class Hints(Request):
     `component`."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, for numbers such as 1,250 that can be read both ways."""
-    date_order: Literal["day_first", "month_first"] | None = None
-    """For dates such as 03/04/2024 that can be read both ways."""
+    date_order: Literal["day_first", "month_first", "year_first"] | None = None
+    """For dates such as 03/04/2024 or 040324 that can be read in several ways."""
+    encoding: Annotated[_Name, AfterValidator(_codec_name)] | None = None
+    """Of a text file that is not in UTF-8, UTF-16 or Windows-1252, such as `windows-1250`."""
     trigger_mm_s: float | None = Field(None, ge=_LOWEST_PPV, le=_HIGHEST_PPV)
     """The seismographs' trigger level, for readings marked `NT` or the like."""
 
@@ -63,6 +74,8 @@ class Part(Record):
 
     file_name: str | None = None
     """Null for records sent as JSON."""
+    encoding: str | None = None
+    """The encoding that a text file was read in."""
     sheet: str | None
     header_line: int | None
     columns: list[Column]
@@ -79,6 +92,7 @@ class Sheet:
     name: str | None = None
     separator: str | None = None
     ends_mid_line: bool = False
+    encoding: str | None = None
 
 
 COMPONENTS = ("transverse_mm_s", "vertical_mm_s", "longitudinal_mm_s")
@@ -133,3 +147,33 @@ class Intake:
     warnings: list[Notice]
     ppv_kind: PpvKind | None
     """None where neither the caller nor the header says."""
+
+
+class ListedHole(NamedTuple):
+    """A charged hole, or one deck of it, at its collar."""
+
+    line: int
+    id: str | None
+    x_m: float
+    y_m: float
+    z_m: float | None
+    charge_kg: float
+    time_ms: float
+
+
+@dataclass(frozen=True, slots=True)
+class HoleList:
+    holes: list[ListedHole]
+    part: Part
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """What a file holds, for someone who has been asked a question about it."""
+
+    sheets: list[str]
+    headers: list[str]
+    """As `columns` takes them."""
+    rows: list[list[str]]
+    """The first few."""

@@ -29,6 +29,11 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall("".join(c for c in letters if not unicodedata.combining(c)))
 
 
+def split_words(text: str) -> list[str]:
+    """Words, numbers and what stands between them, as written. Joined, they give the text."""
+    return re.split(rf"({_TOKEN.pattern})", _CAMEL_HUMP.sub(" ", text))
+
+
 def squash(text: str) -> str:
     """A key that is the same whatever the case, accents, spacing and punctuation."""
     return "".join(tokens(text))
@@ -48,6 +53,7 @@ def quote(cell: object) -> str:
 def list_lines(lines: list[int], most: int = 100) -> str:
     """Ascending line numbers as `lines 3, 7-9`."""
     runs: list[list[int]] = []
+    lines = list(dict.fromkeys(lines))
     for line in lines:
         if runs and line == runs[-1][-1] + 1:
             runs[-1].append(line)

@@ -47,20 +47,37 @@ _SPELLINGS = {
     Unit("lb/yd3", "density", KG_PER_LB / _M_PER_YD**3, "imperial"): "lbs/yd3 lb/cy lbs/cy",
     Unit("lb/ft3", "density", KG_PER_LB / M_PER_FT**3, "imperial"): "lbs/ft3 pcf",
     Unit("MPa", "stress", 1, "metric"): "n/mm2",
-    Unit("psi", "stress", _MPA_PER_PSI, "imperial"): "",
+    Unit("kPa", "stress", 1e-3, "metric"): "",
+    Unit("mbar", "stress", 1e-4, "metric"): "hpa millibar",
+    Unit("Pa", "stress", 1e-6, "metric"): "pa(l) pascal pascals па",
+    Unit("psi", "stress", _MPA_PER_PSI, "imperial"): "psi(l)",
+    Unit("ms", "time"): "msec msecs millisec millisecond milliseconds milisegundos мс 毫秒",
+    Unit("s", "time", 1000): "sec secs seconds seg segundos сек 秒",
+    Unit("µs", "time", 0.001): "usec microseconds",
+    Unit("Hz", "frequency"): "hertz гц",
+    Unit("dB", "sound"): "db(l) db(z) db(lin) db(linear) decibel decibels дб",
     # The rest are never converted. They only tell what a column is not.
     Unit("m/kg", "scaled"): "ft/lb ft/lbs m/sqrt_kg ft/sqrt_lb",
-    Unit("Hz", "effect"): "hertz гц db dbl dba pa mm/s2 m/s2 in/s2",
+    Unit("dB(A)", "effect"): "db(c) дба",
+    Unit("gal", "effect"): "vdb db(v)",
     Unit("m3", "other"): "m2 yd3 bcm t/kg ton/kg kg/t kg/ton g/t lb/ton m3/kg kg/m lb/ft ton "
-    "tons ms gpa deg",
+    "tons gpa deg",
 }
 _UNITS = {
     squash(spelling): unit
     for unit, spellings in _SPELLINGS.items()
     for spelling in (unit.name, *spellings.split())
 }
+_VELOCITIES = [spelling for spelling, unit in _UNITS.items() if unit.dimension == "velocity"]
+_UNITS |= {
+    velocity + per_second: Unit("mm/s2", "effect")
+    for velocity in (*_VELOCITIES, "ms", "msec")
+    for per_second in ("2", "s", "sec", "seg", "с", "pers", "persec", "squared")
+    if velocity + per_second not in _UNITS
+}
 # "ms" is a time and "m/s" a speed; no other two units differ only in punctuation.
-_METRES_PER_SECOND = _UNITS["msec"]
+_METRES_PER_SECOND = Unit("m/s", "velocity", 1000, "metric")
+_PER_SECOND = (["m", "s"], ["m", "sec"], ["м", "с"])
 
 _SYSTEM_UNITS = {
     "metric": {"length": "m", "mass": "kg", "velocity": "mm/s"},
@@ -70,7 +87,7 @@ _SYSTEM_UNITS = {
 
 def unit_spelled(words: list[str]) -> Unit | None:
     """The unit that these tokens spell, if any."""
-    return _METRES_PER_SECOND if words == ["m", "s"] else _UNITS.get("".join(words))
+    return _METRES_PER_SECOND if words in _PER_SECOND else _UNITS.get("".join(words))
 
 
 def unit_named(name: str) -> Unit:

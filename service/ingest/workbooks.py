@@ -17,7 +17,8 @@ from python_calamine import (
 
 from service.core.errors import Refusal
 from service.errors import TooLarge
-from service.ingest.cells import filled
+from service.ingest.cells import UNCALCULATED, filled
+from service.ingest.formulas import uncalculated_cells
 from service.ingest.limits import MAX_CELLS, MAX_UNPACKED_BYTES
 from service.ingest.schemas import Cell, Sheet
 from service.ingest.text import quote, squash
@@ -47,9 +48,9 @@ def read_workbook(content: bytes, wanted: str | None) -> Iterator[Sheet]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         has_merges = _ODS not in content[:100]
         for name in _sheet_names(book, wanted):
-            yield _read_sheet(
-                book.get_sheet_by_name(name, load_merged_cells=has_merges), has_merges
-            )
+            sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            formulas = uncalculated_cells(content, name) if content.startswith(_ZIP) else []
+            yield _read_sheet(sheet, has_merges, formulas)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         too_wide = "Cell limit exceeded" in str(error)
         raise _too_many_cells() if too_wide else _unreadable(error) from None
@@ -91,7 +92,7 @@ def _sheet_names(book: CalamineWorkbook, wanted: str | None) -> list[str]:
     return matches
 
 
-def _read_sheet(sheet: CalamineSheet, has_merges: bool) -> Sheet:
+def _read_sheet(sheet: CalamineSheet, has_merges: bool, formulas: list[tuple[int, int]]) -> Sheet:
     if sheet.height * sheet.width > MAX_CELLS:
         raise _too_many_cells()
     top, left = sheet.start or (0, 0)
@@ -99,6 +100,9 @@ def _read_sheet(sheet: CalamineSheet, has_merges: bool) -> Sheet:
         [cell if type(cell) is float or type(cell) is str else _as_cell(cell) for cell in row]
         for row in sheet.to_python(preserve_errors=True)
     ]
+    for row, column in formulas:
+        if 0 <= row - top < len(grid) and 0 <= column - left < len(grid[0]):
+            grid[row - top][column - left] = UNCALCULATED
     for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
         _fill_down(grid, first - top, last - top, column - left)
     rows = {line: row for line, row in enumerate(grid, top + 1) if filled(row)}
@@ -119,7 +123,7 @@ def _as_cell(value: object) -> Cell:
         case int():
             return float(value)
         case datetime():
-            return value.date().isoformat()
+            return value.isoformat(" ", "seconds")
         case date():
             return value.isoformat()
         case CellError():

@@ -4,7 +4,7 @@ import pytest
 from service.core.simulation import simulate_site
 from service.datasets import drafts
 from service.datasets.review import review
-from service.ingest.files import read_unguarded
+from service.ingest.readers import read_log
 from service.ingest.schemas import Hints
 from service.sites.uploads import as_received
 from tests.support.logs import as_csv
@@ -13,7 +13,7 @@ METRIC = ["distance_m", "charge_kg", "ppv_mm_s"]
 
 
 def reviewed(rows):
-    return review(drafts.start("north", as_received(read_unguarded(as_csv(rows), Hints()))))
+    return review(drafts.start("north", as_received(read_log(as_csv(rows), Hints()))))
 
 
 def flags(found):

@@ -1,16 +1,14 @@
 import pytest
 
 from service.core.errors import Refusal
-from service.ingest.files import read_unguarded
+from service.ingest.readers import read_log
 from service.ingest.schemas import Hints
 
 
 @pytest.fixture(scope="session")
 def read():
     def read(content, **hints):
-        return read_unguarded(
-            content.encode() if isinstance(content, str) else content, Hints(**hints)
-        )
+        return read_log(content.encode() if isinstance(content, str) else content, Hints(**hints))
 
     return read
 

@@ -127,7 +127,7 @@ def test_largest_component_with_gaps_and_censoring(read):
     [
         {"range": "Dist"},
         {"distance_m": "Nowhere"},
-        {"distance_m": None},
+        {"ppv_mm_s": None},
         {"distance_m": "MIC", "charge_kg": "MIC"},
         {"burden_m": "Freq"},
     ],
@@ -174,7 +174,7 @@ def test_censored_readings_and_their_levels(read):
     cells = ["a;0.9", "a;NT", "b;3", "b;N/T", "c;DNT", "b;>31.7", "b;overload", "a;< 0.6", "a;NA"]
     log = "\n".join(["distance_m;charge_kg;station;ppv_mm_s", *(f"300;50;{c}" for c in cells)])
     intake = read(log)
-    assert intake.entries.ppv_mm_s == [0.9, 0.6, 3, 3, 0.6, 31.7, 31.7, 0.6, None]
+    assert intake.entries.ppv_mm_s == [0.9, 0.6, 3, 3, None, 31.7, 31.7, 0.6, None]
     assert intake.entries.censoring == [0, BELOW, 0, BELOW, BELOW, ABOVE, ABOVE, BELOW, 0]
     assert codes(intake) == ["assumed_level"] * 2
     assert read(log, trigger_mm_s=0.25).entries.ppv_mm_s[:5] == [0.9, 0.25, 3, 0.25, 0.25]
@@ -183,7 +183,8 @@ def test_censored_readings_and_their_levels(read):
 def test_trigger_level_column_and_no_level_at_all(read):
     log = "distance_ft,charge_lb,ppv_in_s,Trigger level\n900,50,NT,0.05\n"
     assert read(log).entries.ppv_mm_s == pytest.approx([1.27])
-    assert "trigger_mm_s" in read(f"{OURS}\n300;50;NT").entries.reason[0]
+    unknown = read(f"{OURS}\n300;50;NT").entries
+    assert (unknown.reason, unknown.ppv_mm_s, unknown.censoring) == ([None], [None], [BELOW])
 
 
 def test_bad_optional_cells_do_not_cost_the_row(read):

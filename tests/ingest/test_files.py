@@ -9,6 +9,7 @@ import pytest
 from service.core.errors import Refusal
 from service.ingest import files
 from service.ingest.limits import MAX_FILE_BYTES, MAX_ROWS
+from service.ingest.readers import read_log
 from service.ingest.schemas import Hints
 from tests.support.logs import HEADER, ROWS, as_xlsx, as_zip
 
@@ -42,7 +43,7 @@ def refused(content):
 
 def test_the_child_process_gives_what_a_direct_read_does():
     book = as_xlsx([[*HEADER, "Date"], *([*row, "2024-03-04"] for row in ROWS)])
-    assert files.read_file(book, Hints()) == files.read_unguarded(book, Hints())
+    assert files.read_file(book, Hints()) == read_log(book, Hints())
 
 
 @pytest.mark.parametrize(

@@ -54,11 +54,6 @@ def test_a_repeated_header_counts_from_its_first_appearance(read):
     assert entries.reason[2:] == [None] * 6
 
 
-def test_an_unlabelled_total_is_rejected(read):
-    entries = read(as_csv([HEADER, *ROWS, ["", "", 3630.75, 2626, 47.705]])).entries
-    assert entries.reason == [None] * 6 + ["The row is the sum of the rows above it."]
-
-
 @pytest.mark.parametrize(
     "heading",
     [

@@ -74,5 +74,6 @@ def test_damaged_text_is_read_or_refused_but_never_crashes(read, edits):
         entries = read(text).entries
         readings = zip(entries.distance_m, entries.charge_kg, entries.ppv_mm_s, strict=True)
         assert all(
-            reason or min(row) > 0 for reason, row in zip(entries.reason, readings, strict=True)
+            reason or all(v is None or v > 0 for v in row)
+            for reason, row in zip(entries.reason, readings, strict=True)
         )

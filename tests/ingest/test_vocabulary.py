@@ -46,7 +46,7 @@ USES = {
     "design": "spacing_burden_ratio|S/B|Free face|Holes per delay|Delay (ms)|Powder factor (t/kg)|"
     "Explosive density|VOD (m/s)|Charge concentration (kg/m)",
     "ground": "Elevation difference (m)|P-wave velocity (m/s)|Vertical distance (m)",
-    "other": "Blast time|Sr. No.|Easting|X|Wind speed (m/s)|Temperature|Humidity (%)|Mystery",
+    "other": "Sr. No.|Easting|X|Wind speed (m/s)|Temperature|Humidity (%)|Mystery",
 }
 
 
@@ -95,9 +95,11 @@ def test_our_names_have_twins_only_in_units_of_their_kind():
 
 
 def test_rules_use_only_concepts_that_have_words():
-    rules = _load("rules.toml")["rule"]
-    lines = [
-        line for rule in rules for key in ("when", "only", "unless") for line in rule.get(key, ())
-    ]
-    used = {concept for line in lines for concept in line.split() if not concept.startswith("[")}
-    assert used == set(_load("words.toml")) - {"filler", "average"}
+    def concepts(file):
+        keys = ("when", "only", "unless")
+        lines = [line for rule in _load(file)["rule"] for key in keys for line in rule.get(key, ())]
+        return {c for line in lines for c in line.replace("|", " ").split() if c[0] != "["}
+
+    words = set(_load("words.toml"))
+    assert concepts("rules.toml") == words - {"filler", "horizontal"}
+    assert concepts("hole_rules.toml") <= words | set(_load("hole_rules.toml")["words"])

@@ -1,0 +1,162 @@
+"""Censoring that stands in a column of its own: a sign, a yes or no, or a remark."""
+
+import re
+from collections.abc import Callable
+from statistics import median
+
+from service.core.base import Notice
+from service.core.readings import ABOVE, BELOW, EXACT
+from service.ingest.cells import Value, censoring_said, read_value
+from service.ingest.column_mapping import Placement
+from service.ingest.headers import Header
+from service.ingest.schemas import Cell
+from service.ingest.table_reader import TableReader
+from service.ingest.text import as_text, list_lines, quote, squash, tokens
+from service.ingest.vocabulary import understand
+
+_EITHER_SIDE, _UNREADABLE, _HINTED = 2, 3, 4
+_SIGNS = dict.fromkeys(("<", "<=", "≤", "＜"), BELOW) | dict.fromkeys((">", ">=", "≥", "＞"), ABOVE)
+_WORDS = {"left": BELOW, "u": BELOW, "right": ABOVE, "censored": _EITHER_SIDE} | dict.fromkeys(
+    ("exact", "measured", "observed", "detected", "triggered", "uncensored", "ok"), EXACT
+)
+_ANSWERS: dict[float, int] = {1: _EITHER_SIDE, 0: EXACT, -1: BELOW}
+_RECORDED = {"trigger", "triggered", "detected", "detect", "didtrigger", "unittriggered"}
+_CLAUSE = re.compile(r"[,;:(.–—] ?| - ")
+_LONGEST_REMARK = 300
+_LONGEST_PHRASE = 3
+
+_Reading = Callable[[Cell], int]
+
+
+def apply_marks(
+    reader: TableReader, placement: Placement, ppv: list[Value], reasons: list[str | None]
+) -> None:
+    """Censor the readings that other columns mark, in place."""
+    lines = reader.table.lines
+    for header, read in _marking_columns(reader, placement):
+        cells = reader.cells[header.index]
+        marks = {cell: mark for cell in dict.fromkeys(cells) if (mark := read(cell))}
+        rows = {row: marks[cell] for row, cell in enumerate(cells) if cell in marks}
+        if not rows:
+            continue
+        middle = median([value.number for value in ppv if value.number] or [0])
+        censored, hinted = [], []
+        for row, mark in rows.items():
+            value = ppv[row]
+            is_blank = value.kind == "missing" or value.number == 0
+            if value.censoring or not (is_blank or value.kind == "number"):
+                continue
+            if mark == _UNREADABLE:
+                reasons[row] = reasons[row] or f"The censoring ({quote(cells[row])}) is not known."
+            elif mark == _HINTED:
+                hinted.append(lines[row])
+            else:
+                if mark == _EITHER_SIDE:
+                    mark = ABOVE if (value.number or 0) > middle else BELOW
+                ppv[row] = Value(None if is_blank else value.number, mark)
+                censored.append(lines[row])
+        if censored and not header.is_our_name:
+            reader.describe(header, "censoring")
+            message = (
+                f"Column {quote(header.label)} marks the PPV on {list_lines(censored, 20)} as "
+                'censored. If it does not, send `columns` as {"censoring": null}.'
+            )
+            reader.warnings.append(Notice(code="censored_by_column", message=message))
+        if hinted:
+            message = (
+                f"Column {quote(header.label)} speaks of a missed trigger or an overload on "
+                f"{list_lines(hinted, 20)}, but not plainly of the PPV, which was kept as it is. "
+                "To censor it, write it as <0.5 or >31.7."
+            )
+            reader.warnings.append(Notice(code="unread_remarks", message=message))
+
+
+def _marking_columns(reader: TableReader, placement: Placement) -> list[tuple[Header, _Reading]]:
+    found: list[tuple[Header, _Reading]] = []
+    for header in placement.fields.get("censoring", ()):
+        reader.describe(header, "censoring")
+        found.append((header, _by_header(header) or _read_mark))
+    if "censoring" in reader.hints.columns:
+        return found
+    ppv = placement.fields["ppv_mm_s"][0].index
+    for header in (reader.table.headers[other.index] for other in placement.others):
+        concepts = header.meaning.concepts
+        if not concepts.isdisjoint({"airblast", "air", "mic", "frequency", "derived"}):
+            continue
+        if read := _by_header(header):
+            found.append((header, read))
+        elif not concepts.isdisjoint({"remark", "trigger"}):
+            found.append((header, _read_remark))
+        elif _is_sign_of_ppv(reader, header, ppv):
+            found.append((header, lambda cell: _SIGNS.get(as_text(cell), EXACT)))
+        elif reader.columns[header.index].use == "ignored":
+            found.append((header, _read_phrase))
+    return found
+
+
+def _is_sign_of_ppv(reader: TableReader, header: Header, ppv: int) -> bool:
+    """A sign stands before its number, or after the PPV if no other number could own it."""
+    if abs(header.index - ppv) != 1 or _SIGNS.keys().isdisjoint(reader.cells[header.index]):
+        return False
+    following = reader.table.headers[header.index + 1 : header.index + 2]
+    return not any(h.meaning.use == "outcome" for h in following) or bool(header.spellings[0])
+
+
+def _by_header(header: Header) -> _Reading | None:
+    """For a header that asks a question, such as "Triggered?" or "Below trigger"."""
+    text = header.spellings[0]
+    question = squash(re.sub(r"\(.*\)|\by/n\b", "", text, flags=re.IGNORECASE))
+    answers: dict[float, int]
+    if question in _RECORDED:
+        answers = {0: BELOW}
+    elif side := read_value(question).censoring:
+        answers = {1: side}
+    else:
+        return None
+
+    def read(cell: Cell) -> int:
+        answer = 1 if as_text(cell).lower() in ("x", "✓") else read_value(cell).number
+        return _read_remark(cell) if answer is None else answers.get(answer, EXACT)
+
+    return read
+
+
+def _read_mark(cell: Cell) -> int:
+    """A cell of a column that holds nothing but censoring."""
+    text, value = as_text(cell), read_value(cell)
+    mark = _SIGNS.get(text) or censoring_said(text) or _WORDS.get(squash(text))
+    if mark is not None:
+        return mark
+    if text.lower() in ("x", "*", "✓"):
+        return _EITHER_SIDE
+    if value.number is not None:
+        return value.censoring or _ANSWERS.get(value.number, _UNREADABLE)
+    return EXACT if value.kind == "missing" else _read_remark(cell) or _UNREADABLE
+
+
+def _read_remark(cell: Cell) -> int:
+    """A remark counts if it opens with the mark. "No trigger at the farm" may mean another."""
+    text = as_text(cell)[:_LONGEST_REMARK]
+    opening = _CLAUSE.split(text)[0]
+    if not understand(text).concepts.isdisjoint({"airblast", "air", "mic", "frequency"}):
+        return EXACT
+    words = [word for word in tokens(opening) if not _is_subject(word)]
+    # Alone in a remark, "trigger" and "over" say nothing.
+    if words in (["trigger"], ["over"]) and text[:1] != "<":
+        return EXACT
+    if mark := _SIGNS.get(text) or read_value(" ".join(words)).censoring:
+        return mark
+    words = tokens(text)
+    lengths = range(2, _LONGEST_PHRASE + 1)
+    phrases = (" ".join(words[i : i + n]) for n in lengths for i in range(len(words) - n + 1))
+    is_hinted = "overload" in text.lower() or any(read_value(p).censoring for p in phrases)
+    return _HINTED if is_hinted else EXACT
+
+
+def _is_subject(word: str) -> bool:
+    return word == "unit" or understand(word).concepts in ({"instrument"}, {"station"}, {"ppv"})
+
+
+def _read_phrase(cell: Cell) -> int:
+    """In a column of unknown purpose NT may be someone's initials, so only whole words count."""
+    return _read_remark(cell) if len(squash(str(cell)[:_LONGEST_REMARK])) > len("DNT") else EXACT

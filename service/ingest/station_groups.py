@@ -1,0 +1,189 @@
+"""Logs with one row for a blast and a group of columns for each station, made one row a reading."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from service.core.base import Notice
+from service.ingest.cells import read_value
+from service.ingest.headers import VELOCITIES, Header, choices, headers_called, make_headers
+from service.ingest.limits import check_shape
+from service.ingest.rows import shifted_rows
+from service.ingest.schemas import Cell, Row
+from service.ingest.table_reader import TableReader
+from service.ingest.text import quote, split_words, squash, tidy
+from service.ingest.vocabulary import Meaning, telling_words, understand
+
+# A pair such as "Min distance" and "Max distance" is two measures of one place.
+_MEASURES = {"min", "max", "average", "planned", "derived", "vertical", "horizontal"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Group:
+    station: str
+    columns: dict[Hashable, Header]
+    """By kind of column. Their headers have lost the station's name."""
+
+
+def unstack(reader: TableReader) -> TableReader:
+    """The same reader if the table has no such groups, or if the caller has picked one."""
+    table, headers = reader.table, reader.table.headers
+    distances = [header for header in headers if _is_distance(header)]
+    if len(distances) < 2:
+        return reader
+    is_repeated = len({header.spellings[0] for header in distances}) == 1
+    groups = _by_position(headers, distances) if is_repeated else _by_name(headers, distances)
+    groups = _without_shared([group for group in groups if _is_whole(group)])
+    picked = {
+        found[0].index
+        for key, name in reader.hints.columns.items()
+        if key.startswith(("distance", "ppv")) and isinstance(name, str)
+        if len(found := headers_called(headers, name)) == 1
+    }
+    grouped = {header.index for group in groups for header in group.columns.values()}
+    if len(groups) < 2 or picked & grouped:
+        return reader
+
+    shared = [header for header in headers if header.index not in grouped]
+    kinds = {kind: header for group in groups[::-1] for kind, header in group.columns.items()}
+    kinds = {kind: kinds[kind] for group in groups for kind in group.columns}
+    kept = [*shared, *kinds.values()]
+    is_named = any(header.meaning.name == "station" for header in kinds.values())
+    texts = [header.spellings[0] for header in kept] + ([] if is_named else ["station"])
+    units = [header.meaning.unit.name if header.meaning.unit else "" for header in kept]
+    lines, rows = _one_row_a_reading(reader, shared, list(kinds), groups)
+    check_shape(len(rows), len(texts))
+    long = replace(
+        table,
+        headers=make_headers([texts], units),
+        lines=lines,
+        rows=rows,
+        faults=shifted_rows(table, max(grouped), max(grouped)) | table.faults,
+        is_rearranged=True,
+    )
+    unstacked = TableReader(long, reader.hints)
+    stations = "" if is_named else ": " + ", ".join(quote(g.station) for g in groups[:20])
+    message = f"Each row was read as one blast, with columns for {len(groups)} stations{stations}."
+    unstacked.warnings.append(Notice(code="station_groups", message=message))
+    return unstacked
+
+
+def _one_row_a_reading(
+    reader: TableReader, shared: list[Header], kinds: list[Hashable], groups: list[_Group]
+) -> tuple[list[int], list[Row]]:
+    """A station whose PPV is blank was not monitoring. A blast with no reading keeps one row."""
+    blank: list[Cell] = [""] * len(reader.table.lines)
+    common = [reader.cells[header.index] for header in shared]
+    stacks, present = [], []
+    for group in groups:
+        own = [reader.cells[group.columns[k].index] if k in group.columns else blank for k in kinds]
+        stacks.append(list(zip(*common, *own, [group.station] * len(blank), strict=True)))
+        telling = [
+            reader.cells[header.index]
+            for header in group.columns.values()
+            if header.meaning.name in VELOCITIES
+            or header.meaning.concepts & {"remark", "censoring"}
+        ]
+        empty = {c for cells in telling for c in set(cells) if read_value(c).kind == "missing"}
+        present.append([not empty.issuperset(cells) for cells in zip(*telling, strict=True)])
+    places = [
+        (row, group)
+        for row, marks in enumerate(zip(*present, strict=True))
+        for group in [group for group, mark in enumerate(marks) if mark] or [0]
+    ]
+    return [reader.table.lines[row] for row, _ in places], [stacks[g][row] for row, g in places]
+
+
+def _is_distance(header: Header) -> bool:
+    unnumbered = understand(re.sub(r"(?<=[A-Za-z])[ _]?\d+", "", header.spellings[0]))
+    return "distance_m" in (header.meaning.name, unnumbered.name)
+
+
+def _by_position(headers: list[Header], distances: list[Header]) -> list[_Group]:
+    """The same headers over and over, as in Station, Distance, PPV, Station, Distance, PPV."""
+    texts = [header.spellings[0] for header in headers]
+    start, width = distances[0].index, distances[1].index - distances[0].index
+    while start and texts[start - 1] == texts[start - 1 + width] != "":
+        start -= 1
+    blocks = [headers[start + n * width :][:width] for n in range(len(distances))]
+    return [
+        _Group(
+            str(number),
+            {i: h for i, h in enumerate(block) if h.spellings[0] == texts[start + i] != ""},
+        )
+        for number, block in enumerate(blocks, 1)
+    ]
+
+
+def _by_name(headers: list[Header], distances: list[Header]) -> list[_Group]:
+    """A station's tag is what sets its distance's header apart from the other distances'."""
+    words = [_words(header.spellings[0]) for header in headers]
+    stem = set.intersection(*(set(words[header.index]) for header in distances))
+    # A name such as "Air strip" can hide that its column is a distance, but not its stem.
+    like = [h for h in headers if h in distances or (stem and stem <= set(words[h.index]))]
+    tags = {frozenset(words[h.index].keys() - stem): h for h in like}
+    members: dict[frozenset[str], list[Header]] = {tag: [] for tag in tags if not _is_measure(tag)}
+    for header in headers:
+        if fitting := [tag for tag in members if tag <= words[header.index].keys()]:
+            members[max(fitting, key=len)].append(header)
+    return [_group(tag, found, words, tags[tag]) for tag, found in members.items()]
+
+
+def _group(
+    tag: frozenset[str], members: list[Header], words: list[dict[str, str]], distance: Header
+) -> _Group:
+    texts = [_without(tag, header.spellings[0]) for header in members]
+    units = [header.meaning.unit.name if header.meaning.unit else "" for header in members]
+    columns: dict[Hashable, Header] = {}
+    seen: Counter[Hashable] = Counter()
+    for header, bare in zip(members, make_headers([texts], units), strict=True):
+        meaning = bare.meaning
+        kind = (
+            (meaning.name, meaning.concepts, meaning.unit) if meaning.name else squash(bare.label)
+        )
+        seen[kind] += 1
+        columns[kind, seen[kind]] = replace(bare, index=header.index)
+    # The name is all that the distance's header shares with the PPV's: "House 2" and not "2".
+    peaks = [words[h.index] for h in columns.values() if h.meaning.name in VELOCITIES]
+    name = [text for word, text in words[distance.index].items() if all(word in p for p in peaks)]
+    return _Group(" ".join(name) or "1", columns)
+
+
+def _words(text: str) -> dict[str, str]:
+    """A header's words by their key, without those of its unit and such as "to"."""
+    telling = telling_words(text)
+    return {key: word for word in split_words(text) if (key := squash(word)) in telling}
+
+
+def _without(tag: frozenset[str], text: str) -> str:
+    pieces = split_words(text)
+    for word in tag:
+        pieces.remove(next(piece for piece in pieces if squash(piece) == word))
+    return tidy(re.sub(r"\(\s*\)|\[\s*\]", "", "".join(pieces))).strip(" _-.:,#")
+
+
+def _is_measure(tag: frozenset[str]) -> bool:
+    concepts = [understand(word).concepts for word in tag]
+    return bool(tag) and all(found & _MEASURES for found in concepts)
+
+
+def _is_whole(group: _Group) -> bool:
+    members = list(group.columns.values())
+    return all(len(choices(members, name)) == 1 for name in ("distance_m", "ppv_mm_s"))
+
+
+def _without_shared(groups: list[_Group]) -> list[_Group]:
+    """A column that only one group has belongs to the blast, unless it is a measurement."""
+    counts = Counter(kind for group in groups for kind in group.columns)
+    return [
+        _Group(
+            group.station,
+            {k: h for k, h in group.columns.items() if counts[k] > 1 or _is_measured(h.meaning)},
+        )
+        for group in groups
+    ]
+
+
+def _is_measured(meaning: Meaning) -> bool:
+    return meaning.use == "outcome" or meaning.name in ("distance_m", *VELOCITIES)
