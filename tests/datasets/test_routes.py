@@ -54,7 +54,11 @@ def test_every_row_is_accounted_for_and_pages_in_order(client, upload):
         "excluded": 0,
     }
     assert dataset["rejected"] == [
-        {"part": 1, "line": 9, "reason": "The distance ('NA') is missing."}
+        {
+            "part": 1,
+            "line": 9,
+            "reason": "The distance is missing, and no positions or stored blast give it.",
+        }
     ]
     first = client.get(f"/datasets/{dataset['id']}/records?limit=5").json()
     rest = records_of(client, dataset, cursor=first["next_cursor"])
