@@ -1,89 +1,46 @@
-"""A whole blast, the receptors around it, and its map.
-
-Coordinates are the caller's own, on any flat grid in metres or feet: not latitude and longitude.
-"""
+"""A whole blast against its receptors, and its map."""
 
 from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field, with_config
+from typing_extensions import TypedDict
 
-from service.core.base import Notice, Record, Request
+from service.core.base import Notice, Record
+from service.core.blasting.quantities import QuantityName
 from service.design.schemas import Answered, Velocities
+from service.predictions.receptors import MOST_RECEPTORS, Point, Position, Receptor
 from service.predictions.schemas import (
     LEFT_OUT_IF_NONE,
     Conditions,
     Features,
+    Heights,
     ImperialField,
-    Limit,
+    Levels,
     ModelSelector,
     Name,
     OfCharge,
-    Prediction,
-    Station,
     example,
 )
+from service.sites.plan_schemas import Delays, Holes
 
-MOST_HOLES = 10_000
-MOST_RECEPTORS = 1_000
-
-Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
 GridSize = Annotated[int, Field(ge=2, le=500)]
 
 
-class Point(Request):
-    x_m: Coordinate | None = None
-    """Easting. This or `x_ft` is required."""
-    y_m: Coordinate | None = None
-    """Northing. This or `y_ft` is required."""
-    x_ft: Coordinate | None = None
-    y_ft: Coordinate | None = None
-
-
-class Position(Point):
-    z_m: Coordinate | None = None
-    """Height. Unless both ends have one, a distance is horizontal, which is the shorter."""
-    z_ft: Coordinate | None = None
-
-
-class Hole(Position):
-    """A hole, or one deck of it."""
-
-    charge_kg: Annotated[float, Field(ge=0.001, le=1e6)] | None = None
-    """The explosive in this hole. This or `charge_lb` is required."""
-    charge_lb: Annotated[float, Field(ge=0.001, le=1e6)] | None = None
-    time_ms: Annotated[float, Field(ge=-1e9, le=1e9)]
-    """When it fires."""
-
-
-class Firing(OfCharge, ModelSelector):
-    """A blast, as `position` with the charge per delay, or as `holes`."""
+class Firing(Delays, OfCharge, ModelSelector):
+    """A blast, as `position` with the charge per delay, as `holes`, or as a stored plan."""
 
     position: Position | None = None
     """Where the blast is. Give its edge nearest to the receptors."""
-    holes: (
-        Annotated[list[Hole], Field(min_length=1, max_length=MOST_HOLES, fail_fast=True)] | None
-    ) = None
-    """In place of `position` and the charge. Holes less than 8 ms apart count as one charge."""
+    holes: Holes | None = None
+    """In place of `position` and the charge. Holes that may fire together count as one charge."""
+    blast_id: Name | None = None
+    """In place of `holes`: a plan stored for the site. What the request sets overrides it."""
+    features: Features | None = None
+    """The blast's further inputs, as for POST /predict. Those that follow from holes are worked
+    out."""
 
 
-class ReceptorDefinition(Limit, Position):
-    """Where a receptor is and what it may receive. One limit is required."""
-
-    model_config = example(x_m=420, y_m=-150, station="station-2", limit_mm_s=10)
-
-    station: Station | None = None
-    """The station of the site's records that stands there, if any."""
-
-
-class Receptor(ReceptorDefinition):
-    """A named place with a vibration limit."""
-
-    model_config = example(name="school", x_m=420, y_m=-150, limit_mm_s=10)
-
-    name: Name
-
-
-class AssessRequest(Firing):
+class AssessRequest(Heights, Firing):
     model_config = example(
         site="demo",
         holes=[
@@ -101,12 +58,12 @@ class AssessRequest(Firing):
         None
     )
     """By default, those stored for the site."""
-    features: Features | None = None
-    """The blast's further inputs, as for POST /predict."""
+    receptor: Name | None = None
+    """In place of `receptors`: just this one of those stored."""
 
 
 class Window(Record):
-    """Holes that fire within 8 ms, taken as one charge at the nearest of them."""
+    """Holes that may fire together, taken as one charge at the nearest of them."""
 
     start_ms: float
     holes: list[int]
@@ -117,14 +74,39 @@ class Window(Record):
     distance_ft: ImperialField = None
 
 
+class FailingWindow(Window):
+    """A window that is too heavy. Its distance is from the receptor that allows it the least."""
+
+    receptor: str
+    governed_by: QuantityName
+    allowed_kg: float
+    allowed_lb: ImperialField = None
+
+
 @with_config(use_attribute_docstrings=True)
-class AtReceptor(Prediction):
+class AllowedHole(TypedDict):
+    id: str | None
+    charge_kg: float
+    allowed_kg: float
+    """The most to load, which is never more than planned. 0 means that the hole is left out."""
+    charge_lb: NotRequired[float]
+    allowed_lb: NotRequired[float]
+
+
+@with_config(use_attribute_docstrings=True)
+class AtReceptor(Levels):
     """The prediction for the window with the highest upper bound at one receptor."""
 
     name: str
     window: Window
+    airblast_window: NotRequired[Window]
+    """The window behind the figures for airblast."""
     share_of_limit: float
-    """The upper bound over the limit. Above 1, the bound exceeds the limit."""
+    """The upper bound over the limit, for the limit that it comes closest to. Above 1, the bound
+    exceeds the limit. Airblast is compared as pressure."""
+    governed_by: QuantityName
+    """The quantity of that limit."""
+    within_limits: bool
     nearest_hole_m: float
     max_charge_kg: float
     """The most per delay at the nearest hole, and so anywhere in the blast, rounded down."""
@@ -134,17 +116,27 @@ class AtReceptor(Prediction):
 class Assessment(Record):
     """A forecast for each receptor. Compliance is shown by measurement."""
 
+    within_limits: bool
+    """Whether every window's upper bound is within every limit."""
+    governed_by: QuantityName
     governing_receptor: str
     """The one whose upper bound is the largest share of its limit."""
     governing_window: Window
     """The window that governs there."""
     charge_per_delay_kg: float
     """The heaviest window, which need not be the one that governs."""
+    nominal_charge_per_delay_kg: float
+    """The heaviest 8 ms with no scatter, which is how logs count the charge per delay."""
     max_charge_kg: float
     """The least of the receptors' maximum charges."""
     charge_per_delay_lb: ImperialField = None
+    nominal_charge_per_delay_lb: ImperialField = None
     max_charge_lb: ImperialField = None
     receptors: list[AtReceptor]
+    failing_windows: list[FailingWindow]
+    """In order of time."""
+    holes: list[AllowedHole]
+    """In the request's order. Loading `allowed_kg` brings the whole blast within every limit."""
     warnings: list[Notice]
     """Those of all the receptors."""
 

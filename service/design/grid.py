@@ -7,15 +7,16 @@ from contourpy import contour_generator
 
 from service.core.arrays import Floats
 from service.core.blasting import inversion
+from service.core.blasting.geometry import Geometry
 from service.core.blasting.units import M_PER_FT, MM_PER_IN
 from service.core.errors import Refusal
 from service.design.blast_schemas import Contour, Contours, Grid, GridRequest, Level, Lines
 from service.design.charges import answered
-from service.design.pattern import Pattern, coordinates, pattern_of
-from service.predictions.cases import Case, each, make_case, metric_list
-from service.predictions.operations import answer, select_predictor
-from service.predictions.predictor import Predictor
+from service.design.checks import Designer
+from service.design.pattern import Pattern, pattern_of
+from service.predictions.cases import Case, make_case
 from service.predictions.serving_models import ServingModels
+from service.predictions.units import coordinates, each, metric_list
 
 MOST_PAIRS = 100_000_000
 _USUAL_LEVELS_MM_S = [2.0, 5.0, 10.0, 25.0]
@@ -33,22 +34,22 @@ def grid(serving: ServingModels, request: GridRequest) -> Grid:
     levels = sorted(set(levels or _USUAL_LEVELS_MM_S))
     imperial = pattern.imperial or request.levels_in_s is not None
     heaviest_kg = float(pattern.windows.charge_kg.max())
-    case = make_case(request, serving.aliases, None, imperial, charge_kg=heaviest_kg)
-    ((predictor, _),) = select_predictor(serving, request, [case])
+    case = make_case(serving.facts, request)
+    case.features = pattern.features(serving.facts, case.features)
+    case.charge_kg, case.imperial = heaviest_kg, imperial
+    designer = Designer.chosen(serving, request, [case])
 
-    low, high = _corners(predictor, request, pattern, case, levels[0])
+    low, high = _corners(designer, request, pattern, case, levels[0])
     x, y = np.linspace(low[0], high[0], request.columns), np.linspace(low[1], high[1], request.rows)
     points = np.stack(np.broadcast_arrays(x, y[:, None], np.nan), axis=-1).reshape(-1, 3)
-    inputs = predictor.inputs([case]).take(np.zeros(len(points), dtype=np.intp))
-    governing = pattern.governing(predictor, request, points, inputs)
-    distance_m, charge_kg = governing.distance_m, pattern.windows.charge_kg[governing.hole]
-    inputs = replace(inputs, distance_m=distance_m, charge_kg=charge_kg)
-    median, upper = (at.reshape(len(y), len(x)) for at in predictor.levels(request, inputs)[:2])
+    parts = [_fired(designer, pattern, case, part) for part in pattern.in_parts(points)]
+    distance_m, charge_kg, *both = np.hstack(parts)
+    median, upper = (values.reshape(len(y), len(x)) for values in both)
 
     # The map's warnings are those of its extreme points.
     ends = [distance_m.argmin(), distance_m.argmax(), charge_kg.argmin(), charge_kg.argmax()]
     extremes = [replace(case, distance_m=distance_m[at], charge_kg=charge_kg[at]) for at in ends]
-    origin = answered(answer(predictor, request, extremes))
+    origin = answered(designer.predict(extremes))
     if pattern.in_feet:
         x, y = x / M_PER_FT, y / M_PER_FT
     drawn = upper if request.contours_of == "upper" else median
@@ -65,18 +66,26 @@ def grid(serving: ServingModels, request: GridRequest) -> Grid:
     )
 
 
+def _fired(designer: Designer, pattern: Pattern, case: Case, points: Floats) -> Floats:
+    """Rows of the distance, charge, median and bound of the window that governs at each point."""
+    distance_m, _ = Geometry().distances(pattern.holes, points[:, None])
+    inputs = designer.predictor.inputs([case]).take(np.zeros(len(points), dtype=np.intp))
+    nearest = pattern.holes[distance_m.argmin(axis=1)]
+    inputs = replace(inputs, positions=np.hstack([nearest, points]))
+    _, fired = pattern.governing(designer.upper, inputs, distance_m)
+    median, upper, _ = designer.predictor.levels(designer.selector, fired)
+    return np.array([fired.distance_m, fired.charge_kg, median, upper])
+
+
 def _corners(
-    predictor: Predictor, request: GridRequest, pattern: Pattern, case: Case, lowest_mm_s: float
+    designer: Designer, request: GridRequest, pattern: Pattern, case: Case, lowest_mm_s: float
 ) -> tuple[Floats, Floats]:
     holes = pattern.holes[:, :2]
     if request.corners:
         corners = np.array(each("corners", coordinates, request.corners))[:, :2]
     else:
-        (reach_m,) = inversion.min_distance(
-            lambda inputs: predictor.upper(request, inputs),
-            predictor.inputs([case]),
-            np.array([lowest_mm_s]),
-        )
+        inputs = designer.predictor.inputs([case])
+        (reach_m,) = inversion.min_distance(designer.upper, inputs, np.array([lowest_mm_s]))
         margin_m = np.fmin(1.1 * reach_m + _LEAST_SIDE_M, inversion.MOST_DISTANCE_M)
         corners = np.array([holes.min(axis=0) - margin_m, holes.max(axis=0) + margin_m])
     if np.ptp(corners, axis=0).min() < _LEAST_SIDE_M:

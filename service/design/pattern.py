@@ -1,69 +1,102 @@
-"""A blast's holes and positions, from the request into metric arrays."""
+"""The blast of a request, as holes in windows."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Ints
-from service.core.blasting.delays import Governing, Windows, governing_holes, heaviest_windows
+from service.core.blasting.delays import Timing, Windows, find_windows, governing_holes
+from service.core.blasting.inversion import UpperBound
 from service.core.errors import Refusal
 from service.core.readings import Inputs
-from service.design.blast_schemas import Firing, Hole, Point, Position
-from service.predictions.cases import charge_of, each, metric
-from service.predictions.predictor import Predictor
+from service.design.blast_schemas import Firing
+from service.predictions.site_facts import SiteFacts
+from service.predictions.units import charge_of, coordinates
+from service.sites.holes import Loading
+from service.sites.plan_schemas import Delays, NewPlan
 
-# No law holds this close, and at zero it has no value.
-LEAST_DISTANCE_M = 0.1
+AnyFiring = TypeVar("AnyFiring", bound=Firing)
+Rows = TypeVar("Rows", bound=NDArray[Any])
+
+_PAIRS_AT_ONCE = 1_000_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Pattern:
-    holes: Floats
-    """Rows of x, y and z."""
-    windows: Windows
+    loading: Loading
+    timing: Timing
+    is_listed: bool
+    """False for a blast given as one position, of whose holes nothing is known."""
     in_feet: bool
     imperial: bool
 
+    @property
+    def holes(self) -> Floats:
+        return self.loading.holes
+
+    @cached_property
+    def windows(self) -> Windows:
+        return find_windows(self.loading.time_ms, self.loading.charge_kg, self.timing)
+
+    @cached_property
+    def heaviest_kg(self) -> Floats:
+        """For each hole, the mass of the heaviest window that it is part of."""
+        return self.windows.charge_kg[self.windows.heaviest]
+
+    def features(self, facts: SiteFacts, given: Mapping[str, float]) -> dict[str, float]:
+        """Those given, and those of the site's that follow from the holes, whichever is more."""
+        derived = self.loading.features() if self.is_listed else {}
+        return dict(given) | {
+            name: max(value, given.get(name, 0))
+            for name, value in derived.items()
+            if name in facts.ranges
+        }
+
+    def in_parts(self, points: Rows) -> list[Rows]:
+        """Parts small enough for a table of their distances from every hole."""
+        size = max(_PAIRS_AT_ONCE // len(self.holes), 1)
+        return [points[start : start + size] for start in range(0, len(points), size)]  # type: ignore[misc]
+
     def governing(
-        self, predictor: Predictor, firing: Firing, points: Floats, inputs: Inputs
-    ) -> Governing:
-        """`inputs` has each point's station and features."""
+        self, bound: UpperBound, points: Inputs, distance_m: Floats
+    ) -> tuple[Ints, Inputs]:
+        """For each point, the hole whose window has the highest bound, and that window's inputs."""
 
-        def upper(point: Ints, distance_m: Floats, charge_kg: Floats) -> Floats:
-            asked = replace(inputs.take(point), distance_m=distance_m, charge_kg=charge_kg)
-            return predictor.upper(firing, asked)
+        def fired(point: Ints, at_m: Floats, charge_kg: Floats) -> Inputs:
+            return replace(points.take(point), distance_m=at_m, charge_kg=charge_kg)
 
-        return governing_holes(self.holes, self.windows.charge_kg, points, upper, LEAST_DISTANCE_M)
+        hole = governing_holes(distance_m, self.heaviest_kg, lambda *pairs: bound(fired(*pairs)))
+        point = np.arange(len(points))
+        return hole, fired(point, distance_m[point, hole], self.heaviest_kg[hole])
 
 
 def pattern_of(firing: Firing) -> Pattern:
-    first: Position
     if firing.position and not firing.holes:
-        first, in_pounds = firing.position, firing.charge_lb is not None
-        rows = [(*coordinates(first), charge_of(firing), 0.0)]
+        in_feet, in_pounds = firing.position.x_ft is not None, firing.charge_lb is not None
+        place, charge_kg = coordinates(firing.position), charge_of(firing)
+        loading = Loading(np.array([place]), np.array([charge_kg]), np.zeros(1))
     elif firing.holes and not (firing.position or firing.charge_kg or firing.charge_lb):
-        first, in_pounds = firing.holes[0], firing.holes[0].charge_lb is not None
-        rows = each("holes", _hole_row, firing.holes)
+        in_feet, in_pounds = firing.holes[0].x_ft is not None, firing.holes[0].charge_lb is not None
+        loading = Loading.of(firing.holes)
     else:
         raise Refusal(
             "conflicting_fields" if firing.holes else "missing_field",
-            "Send either `position` with `charge_kg`, or `holes`.",
+            "Send one of `position` with `charge_kg`, `holes` and `blast_id`.",
         )
-    table = np.array(rows)
-    in_feet = first.x_ft is not None
-    windows = heaviest_windows(table[:, 4], table[:, 3])
-    return Pattern(table[:, :3], windows, in_feet, in_feet or in_pounds)
+    return Pattern(loading, firing.timing(), bool(firing.holes), in_feet, in_feet or in_pounds)
 
 
-def coordinates(point: Point) -> tuple[float, float, float]:
-    """In metres, with NaN for a height that was not given."""
-    z_m = math.nan
-    if isinstance(point, Position) and (point.z_m, point.z_ft) != (None, None):
-        z_m = metric("z", point.z_m, point.z_ft, "ft")
-    return metric("x", point.x_m, point.x_ft, "ft"), metric("y", point.y_m, point.y_ft, "ft"), z_m
-
-
-def _hole_row(hole: Hole) -> tuple[float, float, float, float, float]:
-    charge_kg = metric("charge", hole.charge_kg, hole.charge_lb, "lb")
-    return *coordinates(hole), charge_kg, hole.time_ms
+def with_plan(firing: AnyFiring, plan: NewPlan) -> AnyFiring:
+    """The request, with the plan's holes and whatever else it leaves unset."""
+    if firing.holes:
+        raise Refusal("conflicting_fields", "Send `holes` or `blast_id`, not both.")
+    sent = {name: value for name, value in (firing.features or {}).items() if value is not None}
+    has_scatter = (firing.scatter_ms, firing.scatter_percent) != (None, None)
+    delays = {name: getattr(firing if has_scatter else plan, name) for name in Delays.model_fields}
+    delays["window_ms"] = firing.window_ms or plan.window_ms
+    features = (plan.features or {}) | sent
+    return firing.model_copy(update=delays | {"holes": plan.holes, "features": features})

@@ -3,18 +3,15 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from service.core.blasting.limits import STANDARDS, Standard
 from service.db.paging import Page
-from service.design import assessment, charges, grid, receptors
+from service.design import assessment, charges, grid
 from service.design.blast_schemas import (
     Assessment,
     AssessRequest,
     Grid,
     GridRequest,
-    Receptor,
-    ReceptorDefinition,
 )
 from service.design.schemas import (
     ChargeTable,
@@ -27,8 +24,10 @@ from service.http.body_limits import BLAST_BODY
 from service.http.dependencies import CanPredict, CanTrain, Db, Paging
 from service.http.openapi import problems
 from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
+from service.predictions.receptors import Receptor, ReceptorDefinition
 from service.registry.operations import find_site
 from service.registry.routes import SiteName
+from service.sites import receptors
 
 ReceptorName = Annotated[str, Path(min_length=1, max_length=200, examples=["school"])]
 
@@ -78,10 +77,7 @@ async def charge_table(
 async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db: Db) -> Response:
     """What a whole blast is expected to give at each receptor, and which of them governs."""
     serving = await serving_models_for(request, body)
-    places = body.receptors or []
-    if serving.site and not places:
-        places = await run_in_threadpool(receptors.all_receptors, db, serving.site)
-    return await run_in_pool(lambda: json_response(assessment.assess(serving, body, places)))
+    return await run_in_pool(lambda: json_response(assessment.assess(serving, body)))
 
 
 @router.post("/grid", response_model=Grid)

@@ -8,8 +8,8 @@ from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
 
 from service.core.base import Notice, Record, Request
-from service.core.blasting.limits import STANDARDS
-from service.core.models.forecast import DEFAULT_CONFIDENCE, MAX_CONFIDENCE
+from service.core.blasting.limits import AIRBLAST_STANDARDS, STANDARDS
+from service.core.models.forecast import MAX_CONFIDENCE
 from service.db.datasets import PpvKind
 
 MOST_BLASTS = 50_000
@@ -24,7 +24,11 @@ Frequency = Annotated[float, Field(ge=0.1, le=1e4)]
 Confidence = Annotated[float, Field(ge=0.5, le=MAX_CONFIDENCE)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Station = Annotated[str, Field(max_length=200)]
-Features = Annotated[dict[Name, Annotated[float, Field(ge=-1e12, le=1e12)]], Field(max_length=500)]
+Feature = Annotated[float, Field(ge=-1e12, le=1e12)]
+Features = Annotated[dict[Name, Feature | None], Field(max_length=500)]
+Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+# A permit's figure under this is in another unit, and no microphone reads above that.
+Decibels = Annotated[float, Field(ge=60, le=190)]
 
 LEFT_OUT_IF_NONE = Field(exclude_if=partial(is_, None))
 ImperialField = Annotated[float | None, LEFT_OUT_IF_NONE]
@@ -32,8 +36,10 @@ ImperialField = Annotated[float | None, LEFT_OUT_IF_NONE]
 
 if TYPE_CHECKING:
     StandardId = str
+    AirblastStandardId = str
 else:
     StandardId = Literal[tuple(STANDARDS)]
+    AirblastStandardId = Literal[tuple(AIRBLAST_STANDARDS)]
 
 
 def example(**body: Any) -> ConfigDict:
@@ -47,13 +53,15 @@ class ModelSelector(Request):
     """Use this site's chosen model. With neither this nor `model_id`, generic constants answer."""
     model_id: Name | None = None
     """Pin a model version, in place of `site`."""
-    confidence: Confidence = DEFAULT_CONFIDENCE
-    """The share of readings that should lie under the upper bound."""
+    confidence: Confidence | None = None
+    """The share of readings that should lie under the upper bound. By default it is 0.95, or 0.99
+    for a limit that no blast may pass."""
     bound: Literal["prediction", "two_sigma"] = "prediction"
     """`two_sigma` asks a law for its median plus two standard deviations, as the US regulator's
     spreadsheet draws it. That line takes no `confidence`."""
     fallback: bool = True
-    """False gives a 422 where the site's USBM law or generic constants would answer instead."""
+    """False gives a 422 where the site's USBM law or generic constants would answer instead,
+    and for a station that the site does not know."""
 
 
 class CurvePoint(Request):
@@ -65,8 +73,16 @@ class CurvePoint(Request):
     """In place of `limit_mm_s`."""
 
 
-class Limit(Request):
-    """A vibration limit, as one of `limit_mm_s`, `limit_in_s`, `standard` and `limit_curve`."""
+class AirblastLimit(Request):
+    limit_db: Decibels | None = None
+    """The airblast limit, linear peak. The site must have airblast readings."""
+    airblast_standard: AirblastStandardId | None = None
+    """In place of `limit_db`: a published limit, from `airblast` in GET /limits."""
+
+
+class Limit(AirblastLimit):
+    """A vibration limit, as one of `limit_mm_s`, `limit_in_s`, `standard` and `limit_curve`, an
+    airblast limit, or both."""
 
     limit_mm_s: Velocity | None = None
     """The vibration limit, as a plain number."""
@@ -78,9 +94,12 @@ class Limit(Request):
     """In place of `limit_mm_s`: straight lines between points in order of frequency, flat outside
     them. Repeat a frequency for a step."""
     frequency_hz: Frequency | None = None
-    """The dominant frequency, for a limit that depends on it. 4 Hz is assumed otherwise."""
+    """The dominant frequency, for a limit that depends on it. By default it is a low one of those
+    that the site has measured at like distances, or else 2 Hz."""
     limit_kind: PpvKind = "component"
     """Whether the limit is on the largest component or on the vector sum."""
+    never_exceed: bool = False
+    """True for limits that no blast may pass. The default `confidence` is then 0.99."""
 
 
 class Conditions(Request):
@@ -90,12 +109,41 @@ class Conditions(Request):
     """Where the vibration is felt, by its name in the site's records."""
     features: Features | None = None
     """Further inputs, by our name, or by the file's header and then in that column's unit.
-    GET /models/{model_id} lists those that a model needs."""
+    GET /models/{model_id} lists those that a model uses. One that is null or left out widens the
+    bound."""
+
+
+class Heights(Request):
+    underground: bool = False
+    """True vouches for the heights, as for a tunnel. Otherwise a height that nothing known of the
+    site bears out is left out of the distance."""
+
+
+class Placement(Heights, Conditions):
+    """Where the blast is fired and felt. Positions are on the grid of the site's log."""
+
+    receptor: Name | None = None
+    """A stored receptor, which supplies the station, its position and the limits. A limit in the
+    request takes the place of the receptor's for that quantity."""
+    blast_x_m: Coordinate | None = None
+    """Easting. With the positions of both ends, the distance may be left out."""
+    blast_y_m: Coordinate | None = None
+    blast_z_m: Coordinate | None = None
+    station_x_m: Coordinate | None = None
+    """By default, the position stored for `receptor` or `station`."""
+    station_y_m: Coordinate | None = None
+    station_z_m: Coordinate | None = None
+    blast_x_ft: Coordinate | None = None
+    blast_y_ft: Coordinate | None = None
+    blast_z_ft: Coordinate | None = None
+    station_x_ft: Coordinate | None = None
+    station_y_ft: Coordinate | None = None
+    station_z_ft: Coordinate | None = None
 
 
 class AtDistance(Request):
     distance_m: Distance | None = None
-    """From the blast to the station. This or `distance_ft` is required."""
+    """From the blast to the station. Send this or `distance_ft`, unless positions give it."""
     distance_ft: Distance | None = None
     """In place of `distance_m`."""
 
@@ -107,7 +155,7 @@ class OfCharge(Request):
     """In place of `charge_kg`."""
 
 
-class Blast(Limit, Conditions, OfCharge, AtDistance):
+class Blast(Limit, Placement, OfCharge, AtDistance):
     """A planned blast at one station. With a limit, the reply has the chance of exceeding it."""
 
 
@@ -140,9 +188,7 @@ _IMPERIAL = _about("Given if the request used an imperial unit.")
 
 
 # Plain dictionaries, because a batch builds tens of thousands of them.
-class Prediction(TypedDict):
-    """The PPV expected of a blast. It is a forecast: compliance is shown by measurement."""
-
+class Levels(TypedDict):
     ppv_mm_s: Annotated[float, _about("The median: half of such blasts give more.")]
     upper_mm_s: Annotated[float, _about("The upper bound, which is the value to design to.")]
     confidence: Annotated[
@@ -157,10 +203,23 @@ class Prediction(TypedDict):
     exceedance_probability: NotRequired[
         Annotated[float | None, _about("Of a reading over the limit. Null for `generic_usbm`.")]
     ]
+    frequency_hz: NotRequired[Annotated[float, _about("At which the limit was read, if any.")]]
+    airblast_db: NotRequired[Annotated[float, _about("The median, if the site measures airblast.")]]
+    airblast_upper_db: NotRequired[Annotated[float, _about("The value to design to.")]]
+    airblast_confidence: NotRequired[Annotated[float, _about("Of `airblast_upper_db`.")]]
+    limit_db: NotRequired[Annotated[float, _about("The airblast limit, if one was given.")]]
+    airblast_exceedance_probability: NotRequired[float]
     ppv_in_s: NotRequired[Annotated[float, _IMPERIAL]]
     upper_in_s: NotRequired[Annotated[float, _IMPERIAL]]
     charge_lb: NotRequired[Annotated[float, _IMPERIAL]]
     limit_in_s: NotRequired[Annotated[float, _IMPERIAL]]
+
+
+class Prediction(Levels):
+    """What is expected of a blast. It is a forecast: compliance is shown by measurement."""
+
+    distance_m: NotRequired[Annotated[float, _about("Given if it follows from positions.")]]
+    distance_ft: NotRequired[Annotated[float, _IMPERIAL]]
 
 
 class Predictions(Record):

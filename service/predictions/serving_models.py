@@ -1,23 +1,26 @@
 """Who answers for a site or a pinned version, and who stands in. Read from the database."""
 
+import contextlib
 import logging
-from collections.abc import Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from service.core.base import Notice
+from service.core.errors import Refusal
+from service.core.models.fitted import FittedModel
+from service.core.models.laws import Law
 from service.core.readings import NO_STATION
 from service.db.database import OUTAGES
 from service.db.datasets import DatasetRow
-from service.db.log import StationRow
 from service.db.registry import ModelRow, SiteRow
 from service.keys.access import Caller
-from service.predictions.cases import Aliases, Case
+from service.predictions.cases import Case
 from service.predictions.predictor import GENERIC, Predictor
 from service.predictions.schemas import ModelSelector, Source
+from service.predictions.site_facts import SiteFacts, load_facts
 from service.registry.features import input_aliases
 from service.registry.operations import (
     damaged,
@@ -46,7 +49,7 @@ class ServingModels:
     model: Predictor | Notice
     """The chosen or pinned model, or why there is none."""
     fallback: Predictor
-    aliases: Aliases | None = None
+    facts: SiteFacts = field(default_factory=SiteFacts)
     site: str | None = None
     revision: int = 0
     stored_bytes: int = 0
@@ -65,7 +68,7 @@ def load_site(session: Session, name: str) -> ServingModels:
 
 
 def load_pinned(session: Session, model_id: str) -> ServingModels:
-    """One version and the law of its dataset. Their numbers never change."""
+    """One version and the law of its dataset. Their PPV never changes."""
     model = find_model(session, Caller(), model_id)
     site = find_site(session, Caller(), model.site)
     dataset = session.get_one(DatasetRow, model.dataset_id)
@@ -76,7 +79,7 @@ def load_pinned(session: Session, model_id: str) -> ServingModels:
 def load_predictor(session: Session, model_id: str | None) -> Predictor | None:
     """One version alone. None if it is missing or damaged."""
     row = session.get(ModelRow, model_id) if model_id else None
-    found = row and _predictor(session, row, "model", frozenset())
+    found = row and _predictor(session, row, "model")
     return found if isinstance(found, Predictor) else None
 
 
@@ -89,13 +92,8 @@ def _load(
     widening: float,
     notices: list[Notice],
 ) -> ServingModels:
-    rows = [row for row in (model, law) if row]
-    if not rows:
-        return ServingModels(_NO_MODEL, _LAST_RESORT, None, site.name, site.revision)
-    stations = frozenset(session.scalars(sa.select(StationRow.name).filter_by(site=site.name)))
-
     def as_served(row: ModelRow, source: Source) -> Predictor | Notice:
-        found = _predictor(session, row, source, stations)
+        found = _predictor(session, row, source)
         if isinstance(found, Notice):
             return found
         return replace(found, widening=widening, notices=[*notices, *found.notices])
@@ -103,23 +101,23 @@ def _load(
     first = as_served(model, "model") if model else _NO_MODEL
     second = as_served(law, "site_usbm") if law else None
     fallback = second if isinstance(second, Predictor) else _LAST_RESORT
-    size = sum(len(row.fitted) for row in rows) + sum(map(len, stations))
-    return ServingModels(first, fallback, input_aliases(inputs_of), site.name, site.revision, size)
+    fitted = first.model if isinstance(first, Predictor) else None
+    aliases = input_aliases(inputs_of) if model or law else None
+    facts = load_facts(session, site, aliases, fitted, fallback.model)
+    size = sum(len(row.fitted) for row in (model, law) if row) + facts.stored_bytes
+    return ServingModels(first, fallback, facts, site.name, site.revision, size)
 
 
-def _predictor(
-    session: Session, row: ModelRow, source: Source, stations: Set[str]
-) -> Predictor | Notice:
+def _predictor(session: Session, row: ModelRow, source: Source) -> Predictor | Notice:
     kind = sa.select(DatasetRow.ppv_kind, DatasetRow.simulated).filter_by(id=row.dataset_id)
     dataset = session.execute(kind).one()
     try:
-        model = load_fitted(row)
+        model = _with_floor(session, row, load_fitted(row))
         notices = [Notice(**notice) for notice in row.report["warnings"]]
         notices = [notice for notice in notices if notice.code not in _NO_CAUSE_FOR_CARE]
         notices += objections_to(row) if source == "model" else []
         notices += [_SIMULATED] if dataset.simulated else []
-        known = model.stations or stations
-        predictor = Predictor(source, row.id, model, dataset.ppv_kind, known, notices)
+        predictor = Predictor(source, row.id, model, dataset.ppv_kind, notices)
         _try_out(predictor)
     except OUTAGES:
         raise
@@ -128,6 +126,17 @@ def _predictor(
         refusal = damaged(row)
         return Notice(code=refusal.code, message=refusal.message)
     return predictor
+
+
+def _with_floor(session: Session, row: ModelRow, model: FittedModel) -> FittedModel:
+    """A learned model of format 1 does not hold the law that is its floor at short distances."""
+    if model.site_law or isinstance(model.curve, Law):
+        return model
+    with contextlib.suppress(Refusal):  # A damaged law must not take the model with it.
+        stored = find_site_law(session, row.dataset_id)
+        if stored and isinstance(law := load_fitted(stored).curve, Law):
+            return model.backed_by(law)
+    return model
 
 
 def _try_out(predictor: Predictor) -> None:

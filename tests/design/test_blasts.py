@@ -3,22 +3,15 @@ import math
 import numpy as np
 import pytest
 
-from tests.support.quarry import FEATURES, Site, codes
+from tests.support.quarry import FEATURES, codes
 
 HOLES = [
     {"x_m": 0, "y_m": 0, "charge_kg": 60, "time_ms": 0},
     {"x_m": -5, "y_m": 0, "charge_kg": 70, "time_ms": 5},
-    {"x_m": 150, "y_m": 0, "charge_kg": 80, "time_ms": 13},
+    {"x_m": 150, "y_m": 0, "charge_kg": 80, "time_ms": 25},
 ]
 EAST = {"name": "east", "x_m": 400, "y_m": 0, "station": "station-1", "limit_mm_s": 50}
 WEST = {"name": "west", "x_m": -600, "y_m": 0, "limit_mm_s": 2}
-
-
-@pytest.fixture
-def site(client, database):
-    site = Site(client, database)
-    site.serve("anchored")
-    return site
 
 
 def in_feet(item):
@@ -35,7 +28,7 @@ def test_the_worst_window_governs_and_not_always_the_heaviest(site):
     found = site.ask("/assess", holes=HOLES, receptors=[EAST, WEST], features=FEATURES)
 
     east, west = found["receptors"]
-    assert east["window"] == {"start_ms": 13, "holes": [2], "charge_kg": 80, "distance_m": 250}
+    assert east["window"] == {"start_ms": 25, "holes": [2], "charge_kg": 80, "distance_m": 250}
     assert west["window"] == {"start_ms": 0, "holes": [0, 1], "charge_kg": 130, "distance_m": 595}
     assert (found["governing_receptor"], found["governing_window"]) == ("west", west["window"])
     assert (found["charge_per_delay_kg"], found["max_charge_kg"]) == (130, west["max_charge_kg"])

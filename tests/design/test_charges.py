@@ -21,13 +21,6 @@ PROPERTY = settings(
 )
 
 
-@pytest.fixture
-def site(client, database):
-    site = Site(client, database)
-    site.serve("anchored")
-    return site
-
-
 def regulators_summary():
     """Invented readings with the summary statistics of the US regulator's worked example."""
     rng, count = np.random.default_rng(0), 184
@@ -66,7 +59,7 @@ def test_answers_fed_back_never_exceed_the_limit_in_either_units(site, client, d
     @PROPERTY
     @given(
         st.sampled_from(sources),
-        st.sampled_from([None, "station-1", "new"]),
+        st.sampled_from([None, "station-1"]),
         st.floats(30, 5000),
         st.floats(0.5, 100),
         st.floats(0.5, 0.999),

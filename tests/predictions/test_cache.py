@@ -76,7 +76,7 @@ def test_loaded_models_outlive_a_database_that_is_down(site, client):
     changes.announce()
 
     assert site.predict() == warm
-    assert site.ask("/max-charge", distance_m=300, limit_mm_s=5)["model_id"] == site.law_id
+    assert site.ask("/max-charge", distance_m=300, limit_mm_s=5)["model_id"] == model_id
     assert warm["model_id"] == model_id
     assert site.predict(503, model_id=cold)["code"] == "database_unavailable"
 

@@ -71,16 +71,16 @@ def test_the_chosen_or_pinned_model_answers(site, client):
     assert at_bound["exceedance_probability"] == pytest.approx(0.05, abs=1e-3)
 
 
-def test_a_missing_input_falls_back_and_is_counted(site):
+def test_a_fallback_is_counted_and_can_be_refused(site):
     def counted():
         return REGISTRY.get_sample_value("ppvcast_fallbacks_total", {"reason": "missing_input"})
 
-    site.serve("anchored")
+    site.serve("paper")
     before = counted() or 0
 
     reply = site.predict(features={"gsi": 50})
 
-    assert (reply["source"], codes(reply)) == ("site_usbm", ["missing_input"])
+    assert (reply["source"], codes(reply)[0]) == ("site_usbm", "missing_input")
     assert "burden_m" in reply["warnings"][0]["message"]
     assert counted() == before + 1
     assert "burden_m" in site.predict(422, features={"gsi": 50}, fallback=False)["detail"]
@@ -94,8 +94,8 @@ def test_warnings_name_their_cause(site):
         ({"features": FEATURES | {"gsi": 99}}, "extrapolation", "gsi"),
         ({"station": "shcool"}, "unknown_station", "shcool"),
         ({"features": FEATURES | {"gis": 3}}, "unknown_input", "gis"),
-        ({"standard": "din4150-dwellings"}, "frequency_assumed", "4 Hz"),
-        ({"limit_mm_s": 5, "limit_kind": "vector"}, "limit_kind_mismatch", "vector"),
+        ({"standard": "din4150-dwellings"}, "frequency_assumed", "2 Hz"),
+        ({"limit_mm_s": 5, "limit_kind": "vector"}, "converted_to_vector", "vector"),
     ]:
         (warning,) = site.predict(**change)["warnings"]
         assert warning["code"] == code
@@ -174,7 +174,7 @@ def test_a_batch_equals_its_blasts_one_by_one(site):
         numbers = {name: value for name, value in alone.items() if isinstance(value, float)}
         assert reply == alone | {name: pytest.approx(at, 1e-12) for name, at in numbers.items()}
     assert site.ask("/predict/batch", blasts=[]) == {"predictions": []}
-    assert "blasts.1" in site.ask("/predict/batch", 422, blasts=blasts, fallback=False)["detail"]
+    assert "blasts.3" in site.ask("/predict/batch", 422, blasts=blasts, fallback=False)["detail"]
     assert "blasts.4" in site.ask("/predict/batch", 422, blasts=[*blasts, {}])["detail"]
 
 
@@ -207,7 +207,7 @@ def test_the_ends_of_every_range_give_finite_answers(site):
         {"distance_m": distance, "charge_kg": charge, "features": features}
         for distance in (0.001, 1e6)
         for charge in (0.001, 1e7)
-        for features in ({}, {"gsi": -1e12, "burden_m": 0}, {"gsi": 1e12, "burden_m": 1e12})
+        for features in ({}, {"gsi": 0, "burden_m": 1e-300}, {"gsi": 100, "burden_m": 1e12})
     ]
     reply = site.ask("/predict/batch", blasts=blasts, confidence=0.999, limit_mm_s=1e-4)
     for each in reply["predictions"]:

@@ -1,123 +1,119 @@
 """Charge per delay from a firing pattern, and the window that matters most at each point.
 
-A window opens when a hole fires and takes in every hole that fires less than 8 ms later: holes
-exactly 8 ms apart are separate. Its whole mass is placed at its hole nearest to the point.
+A window opens when a hole fires and takes in every hole that may fire less than `window_ms` later.
+With s the standard deviation of a detonator's time, holes i and j share a window if
+
+    t_j - t_i < window_ms + (s_i + s_j)/√2
+
+The last term is about one standard deviation of their gap, so holes count together once they have
+one chance in six of firing within the window. A window's whole mass is placed at its hole nearest
+to the point.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from service.core.arrays import Floats, Ints
 
-WINDOW_MS = 8
-_PAIRS_AT_ONCE = 50_000
+WINDOW_MS = 8.0
+
+# Pyrotechnic delays scatter by 1 to 4% of their time (Blair, Fragblast 9). Neighbouring holes share
+# most of the surface line, so what parts them is the delay in the hole, seldom over 500 ms.
+USUAL_SCATTER_SHARE = 0.01
+USUAL_SCATTER_RANGE_MS = (0.5, 5.0)
 
 Level = Callable[[Ints, Floats, Floats], Floats]
-"""PPV from the index of a point, a distance and a charge. It must be monotone in both."""
+"""A level from the index of a point, a distance and a charge. It must be monotone in both."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    """With neither kind of scatter given, the usual one of pyrotechnic detonators applies."""
+
+    window_ms: float = WINDOW_MS
+    scatter_ms: float | None = None
+    scatter_percent: float | None = None
+
+    def scatter(self, time_ms: Floats) -> Floats:
+        """The standard deviation of each firing time."""
+        delay_ms = time_ms - min(time_ms.min(), 0)
+        if self.scatter_ms is None and self.scatter_percent is None:
+            return np.clip(USUAL_SCATTER_SHARE * delay_ms, *USUAL_SCATTER_RANGE_MS)
+        return np.hypot(self.scatter_ms or 0, (self.scatter_percent or 0) / 100 * delay_ms)
+
+
+NOMINAL = Timing(scatter_ms=0)
+"""The rule by which logs and regulations count the charge per delay."""
 
 
 @dataclass(frozen=True, slots=True)
 class Windows:
-    """For each hole, the heaviest window that it is part of."""
+    """Every window that is not part of a longer one, in order of time.
 
-    start_ms: Floats
-    charge_kg: Floats
+    Window w holds the holes `order[first[w]:stop[w]]`, and both `first` and `stop` rise with w.
+    """
+
     order: Ints
-    """The holes in firing order."""
     first: Ints
     stop: Ints
+    start_ms: Floats
+    charge_kg: Floats
+    heaviest: Ints
+    """For each hole, the heaviest window that it is part of."""
 
-    def holes(self, hole: int) -> list[int]:
-        """The holes that share this hole's window."""
-        return sorted(self.order[self.first[hole] : self.stop[hole]].tolist())
+    def holes(self, window: int) -> list[int]:
+        return sorted(self.order[self.first[window] : self.stop[window]].tolist())
 
-
-@dataclass(frozen=True, slots=True)
-class Governing:
-    """For each point, the hole whose window gives the highest level."""
-
-    hole: Ints
-    distance_m: Floats
-    nearest_m: Floats
-    """The distance of the nearest hole of all."""
+    def lowest(self, values: Floats) -> Ints:
+        """For each window, its hole with the lowest of these values."""
+        return self.order[argmin_in_ranges(values[self.order], self.first, self.stop)]
 
 
-def heaviest_windows(time_ms: Floats, charge_kg: Floats) -> Windows:
+def find_windows(time_ms: Floats, charge_kg: Floats, timing: Timing) -> Windows:
     order = np.argsort(time_ms, kind="stable")
+    time_ms = time_ms[order]
+    play_ms = timing.scatter(time_ms) / np.sqrt(2)
     # Whole microseconds, because 8.1 - 0.1 is less than 8 in floats.
-    time_us = np.rint(time_ms[order] * 1000).astype(np.int64)
-    first = np.searchsorted(time_us, time_us)
-    stop = np.searchsorted(time_us, time_us + WINDOW_MS * 1000)
+    earliest, latest = (np.rint(1000 * (time_ms + side * play_ms)) for side in (-1, 1))
+    stop = np.searchsorted(earliest, latest + round(1000 * timing.window_ms))
+    stop, first = np.unique(stop, return_index=True)
     # Whole milligrams, so that windows of equal mass come out equal.
     fired_mg = np.append(0, np.rint(charge_kg[order] * 1e6).astype(np.int64).cumsum())
-    mass = (fired_mg[stop] - fired_mg[first]) / 1e6
-    earliest = np.searchsorted(stop, np.arange(len(order)), side="right")
+    mass_kg = (fired_mg[stop] - fired_mg[first]) / 1e6
     heaviest = np.empty_like(order)
-    heaviest[order] = [
-        since + mass[since : rank + 1].argmax() for rank, since in enumerate(earliest.tolist())
-    ]
-    return Windows(time_ms[order][heaviest], mass[heaviest], order, first[heaviest], stop[heaviest])
+    heaviest[order] = argmin_in_ranges(-mass_kg, *windows_around(first, stop, len(order)))
+    return Windows(order, first, stop, time_ms[first], mass_kg, heaviest)
 
 
-def governing_holes(
-    holes: Floats, charge_kg: Floats, points: Floats, level: Level, least_m: float
-) -> Governing:
-    """Find what governs at each point. `charge_kg` is the mass of each hole's heaviest window.
+def windows_around(first: Ints, stop: Ints, holes: int) -> tuple[Ints, Ints]:
+    """For each hole in firing order, the range of these windows that it is part of."""
+    rank = np.arange(holes)
+    return np.searchsorted(stop, rank, side="right"), np.searchsorted(first, rank, side="right")
 
-    `holes` and `points` are rows of x, y and z. A height of NaN makes the distance horizontal,
-    which is the shorter. Distances under `least_m` count as `least_m`.
+
+def argmin_in_ranges(values: Floats, first: Ints, stop: Ints) -> Ints:
+    """The place of the first lowest value in each `values[first:stop]`."""
+    ascending = np.argsort(values, kind="stable")
+    ranks = np.append(ascending.argsort(), 0)  # The extra one lets a range stop at the end.
+    return ascending[np.minimum.reduceat(ranks, np.column_stack([first, stop]).ravel())[::2]]
+
+
+def governing_holes(distance_m: Floats, charge_kg: Floats, level: Level) -> Ints:
+    """For each point, the hole whose heaviest window gives the highest level.
+
+    `distance_m` has a row for each point and a column for each hole, and `charge_kg` is the mass of
+    each hole's heaviest window. A hole is tried only if every heavier one is further away.
     """
-    highest = np.full(len(points), -np.inf)
-    found = Governing(
-        np.zeros(len(points), dtype=np.intp), np.empty(len(points)), np.full(len(points), np.inf)
-    )
-    for point, hole, squared in _in_batches(_contenders(holes, charge_kg, points)):
-        distance_m = np.maximum(np.sqrt(squared), least_m)
-        levels = level(point, distance_m, charge_kg[hole])
-        np.maximum.at(highest, point, levels)
-        np.minimum.at(found.nearest_m, point, distance_m)
-        wins = levels == highest[point]
-        found.hole[point[wins]] = hole[wins]
-        found.distance_m[point[wins]] = distance_m[wins]
-    return found
-
-
-_Pairs = tuple[Ints, Ints, Floats]
-
-
-def _contenders(holes: Floats, charge_kg: Floats, points: Floats) -> Iterator[_Pairs]:
-    """Pairs of a point and a hole, less those where another hole is both as near and as heavy."""
-    x, y, z = np.ascontiguousarray(points.T)
-    has_heights = not np.isnan(z).all()
-    nearest = np.full(len(points), np.inf)
-    closest = np.zeros(len(points), dtype=np.intp)
-    for mass in np.unique(charge_kg)[::-1]:
-        before = nearest.copy()
-        for hole in np.flatnonzero(charge_kg == mass):
-            squared = (x - holes[hole, 0]) ** 2 + (y - holes[hole, 1]) ** 2
-            if has_heights:
-                squared += np.fmax((z - holes[hole, 2]) ** 2, 0)
-            np.putmask(closest, squared < nearest, hole)
-            np.minimum(nearest, squared, out=nearest)
-        point = np.flatnonzero(nearest < before)
-        yield point, closest[point], nearest[point]
-
-
-def _in_batches(groups: Iterator[_Pairs]) -> Iterator[_Pairs]:
-    """Join small groups, since a model costs as much for one row as for hundreds."""
-    held: list[_Pairs] = []
-    size = 0
-    for group in groups:
-        if size >= _PAIRS_AT_ONCE and len(group[0]):
-            yield _joined(held)
-            held, size = [], 0
-        held.append(group)
-        size += len(group[0])
-    yield _joined(held)
-
-
-def _joined(groups: list[_Pairs]) -> _Pairs:
-    point, hole, squared = zip(*groups, strict=True)
-    return np.concatenate(point), np.concatenate(hole), np.concatenate(squared)
+    order = np.argsort(-charge_kg, kind="stable")
+    starts = np.flatnonzero(np.diff(charge_kg[order], prepend=np.inf))
+    masses = charge_kg[order][starts]
+    nearest = np.minimum.reduceat(distance_m[:, order], starts, axis=1)
+    contends = np.diff(np.minimum.accumulate(nearest, axis=1), prepend=np.inf) < 0
+    point, mass = np.nonzero(contends)
+    levels = np.full(nearest.shape, -np.inf)
+    levels[point, mass] = level(point, nearest[point, mass], masses[mass])
+    of_winning_mass = charge_kg == masses[levels.argmax(axis=1)][:, None]
+    hole: Ints = np.where(of_winning_mass, distance_m, np.inf).argmin(axis=1)
+    return hole

@@ -1,4 +1,4 @@
-"""Vibration limits: a number, a curve over frequency, or bands of distance."""
+"""Limits: a number, a curve over frequency or bands of distance, and those that are published."""
 
 from bisect import bisect_left
 from importlib.resources import files
@@ -8,10 +8,12 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from service.core.base import Record
+from service.core.blasting.frequency import ASSUMED_FREQUENCY_HZ
 from service.core.blasting.units import KG_PER_LB, M_PER_FT
 
-# The service predicts no frequency. Limits rise with it, and blasts seldom come in lower than this.
-ASSUMED_FREQUENCY_HZ = 4.0
+USUAL_CONFIDENCE = 0.95
+NEVER_EXCEED_CONFIDENCE = 0.99
+"""For a limit that no blast may pass. Few logs are long enough to vouch for a higher one."""
 
 
 class LimitCurve(Record):
@@ -39,28 +41,50 @@ class LimitCurve(Record):
         (x0, y0), (x1, y1) = self.points[index - 1 : index + 1]
         return y0 + (y1 - y0) * (x - x0) / (x1 - x0)
 
-    def levels(self, frequency_hz: float | None) -> list[float]:
-        """Every value that the curve takes at this frequency, over all distances."""
-        if self.over == "frequency_hz":
-            return [self.at(0.0, frequency_hz)]
-        return sorted({value for _, value in self.points})
+    def lowest_from(self, frequency_hz: float) -> float:
+        """The strictest value at this frequency or above. A permit's curve need not rise."""
+        above = [value for at, value in self.points if at >= frequency_hz]
+        return min([self.at(0.0, frequency_hz), *above])
 
 
-class Standard(Record):
-    """A published vibration limit. A site's own permit overrides it."""
-
+class PublishedLimit(Record):
     id: str
-    """What to send as `standard`."""
+    """What to send as `standard`, or for airblast as `airblast_standard`."""
     applies_to: str
     source: str
     edition: str
-    quantity: Literal["component", "not_stated"]
-    """What is limited. `component` is the largest of the three directions."""
     second_hand: bool
     """Whether the figures and edition were taken from other publications, not the standard."""
     note: str | None = None
+    share_of_blasts: float = 1.0
+    """The share of blasts that must keep to it."""
+    consecutive_blasts: int | None = None
+    """Given if that share must hold in every run of this many blasts."""
+    maximum: str | None = None
+    """The id of the limit that holds for the remaining blasts. Design answers meet both."""
+    confidence: float = USUAL_CONFIDENCE
+    """Of the bound that is held to it, unless a request sets its own."""
+
+
+class AirblastStandard(PublishedLimit):
+    """A published airblast limit. A site's own permit overrides it."""
+
+    limit_db: float
+    """Linear peak."""
+
+
+class Standard(PublishedLimit):
+    """A published vibration limit. A site's own permit overrides it."""
+
+    quantity: Literal["component", "not_stated"]
+    """What is limited. `component` is the largest of the three directions."""
     limit: LimitCurve
     """The limit in mm/s."""
+    frequency_range_hz: tuple[float, float] | None = None
+    """Where the standard gives a figure. Below, `limit` keeps to a constant displacement, and
+    above, to the last figure."""
+    airblast: tuple[AirblastStandard, ...] = ()
+    """The airblast limits that go with it. They apply only if named as `airblast_standard`."""
     unmonitored_scaled_distance_ft_lb: LimitCurve | None = None
     """The least D/√W, in ft and lb, at which a blast may go without a seismograph."""
 
@@ -76,4 +100,7 @@ STANDARDS = {
     for standard in TypeAdapter(list[Standard]).validate_json(
         files(__package__).joinpath("standards.json").read_bytes()
     )
+}
+AIRBLAST_STANDARDS = {
+    limit.id: limit for standard in STANDARDS.values() for limit in standard.airblast
 }

@@ -5,7 +5,7 @@ import pytest
 
 from service.core.blasting import generic
 from service.core.blasting.inversion import max_charge
-from service.core.blasting.limits import STANDARDS
+from service.core.blasting.limits import AIRBLAST_STANDARDS, STANDARDS, LimitCurve
 from service.core.blasting.units import KG_PER_LB, M_PER_FT
 from service.core.readings import Inputs
 
@@ -43,7 +43,7 @@ def test_usbm_corners_follow_from_its_displacements(name, plateau):
     [
         ("din4150-commercial", [1, 10, 50, 100, 300], [20, 20, 40, 50, 50]),
         ("din4150-sensitive", [1, 10, 50, 100, 300], [3, 3, 8, 10, 10]),
-        ("bs7385-framed", [2, 100], [50, 50]),
+        ("bs7385-framed", [4, 100], [50, 50]),
         ("dgms-houses", [7.9, 8, 25, 25.1], [5, 10, 10, 15]),
         ("dgms-industrial", [7.9, 8, 25, 25.1], [10, 20, 20, 25]),
         ("dgms-historic", [7.9, 8, 25, 25.1], [2, 5, 5, 10]),
@@ -52,7 +52,7 @@ def test_usbm_corners_follow_from_its_displacements(name, plateau):
         ("as2187-sensitive-short", [None], [10]),
         ("as2187-occupied-commercial", [None], [25]),
         ("as2187-unoccupied", [None], [100]),
-        ("bs7385-residential", [None, 4], [15, 15]),
+        ("bs7385-residential", [4], [15]),
     ],
 )
 def test_tabled_limits(name, frequencies, expected):
@@ -75,3 +75,34 @@ def test_generic_median_line_gives_the_check_values():
     assert generic.median(inputs)[1] == pytest.approx(2.18, abs=0.005)
     allowed = max_charge(generic.median, inputs, np.array([5.0, 5.0]))
     assert allowed == pytest.approx([11.29, 282.2], rel=3e-4)
+
+
+def test_below_its_range_a_standard_keeps_to_a_displacement():
+    assert limit("bs7385-framed", 2) == pytest.approx(2 * math.pi * 2 * 0.6)
+    assert limit("din4150-dwellings", 0.5) == 2.5
+    for standard in STANDARDS.values():
+        low = (standard.frequency_range_hz or [0])[0]
+        assert not low or limit(standard.id, 0.9 * low) < limit(standard.id, low)
+
+
+def test_published_airblast_limits():
+    assert {name: each.limit_db for name, each in AIRBLAST_STANDARDS.items()} == {
+        "us-30cfr816-0.1hz": 134,
+        "us-30cfr816-2hz": 133,
+        "us-30cfr816-6hz": 129,
+        "nbr9653": 134,
+        "queensland": 115,
+        "queensland-maximum": 120,
+    }
+
+
+@pytest.mark.parametrize("published", [STANDARDS, AIRBLAST_STANDARDS])
+def test_a_limit_for_most_blasts_names_the_one_for_all(published):
+    for each in published.values():
+        assert (each.share_of_blasts < 1) == (each.maximum is not None)
+        assert not each.maximum or published[each.maximum].confidence == 0.99
+
+
+def test_a_low_frequency_does_not_hide_a_dip_in_a_curve():
+    curve = LimitCurve(points=[(1, 20), (8, 5), (40, 30)])
+    assert [curve.lowest_from(hz) for hz in (2, 24)] == [5, 17.5]
