@@ -95,7 +95,7 @@ def charge_table(client: Client, csv: IO[bytes] | None, **fields: Any) -> None:
     """Tabulate the largest charge per delay over distances and limits."""
     reply = client.post("/charge-table", fields)
     if csv:
-        text = client.send("POST", "/charge-table?format=csv", **json_body(fields)).content
+        text = client.send("POST", "/charge-table.csv", **json_body(fields)).content
         csv.write(text)
     client.show(
         reply,

@@ -26,7 +26,7 @@ from service.db.datasets import DatasetKind, Flag, RowStatus
 from service.db.paging import Page
 from service.http.body_limits import LOG_BODY
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
-from service.http.openapi import problems
+from service.http.openapi import download, problems
 from service.http.uploads import documented_body, handle_upload, in_turn
 from service.ingest.uploads import MoreFile, MoreRecords, Upload
 from service.sites.reading_routes import ReplacesLog
@@ -44,8 +44,9 @@ Statuses = Annotated[list[RowStatus] | None, Query(description="Only records of 
 Flagged = Annotated[Flag | None, Query(description="Only records with this flag.")]
 
 _UPLOAD_REPLIES: dict[int | str, dict[str, Any]] = {
-    200: {"model": DryRun, "description": "A dry run."},
     201: {"model": Dataset, "description": "The new dataset."},
+    # Generated clients take the lowest status that is spelt out for the type of every reply.
+    "2XX": {"model": DryRun, "description": "A dry run, with status 200."},
     **problems({415: "The body is neither a form with a file nor JSON."}),
 }
 _EXAMPLE_RECORDS = [
@@ -59,10 +60,6 @@ _EXAMPLE_RECORDS = [
         ("example-3", 820, 150, 0.9),
     )
 ]
-
-
-def _download(media_type: str) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 def _attachment(name: str) -> dict[str, str]:
@@ -208,7 +205,7 @@ async def exclude_records(
     )
 
 
-@router.get("/{dataset_id}/records.csv", response_class=Response, responses=_download("text/csv"))
+@router.get("/{dataset_id}/records.csv", response_class=Response, responses=download("text/csv"))
 def export_records(
     dataset_id: str, caller: CanTrain, database: Db, status: Statuses = None, flag: Flagged = None
 ) -> Response:
@@ -220,7 +217,7 @@ def export_records(
 
 
 @router.get(
-    "/{dataset_id}/file", response_class=Response, responses=_download("application/octet-stream")
+    "/{dataset_id}/file", response_class=Response, responses=download("application/octet-stream")
 )
 def download_file(
     dataset_id: str,

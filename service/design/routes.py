@@ -22,7 +22,7 @@ from service.design.schemas import (
 )
 from service.http.body_limits import BLAST_BODY
 from service.http.dependencies import CanPredict, CanTrain, Db, Paging
-from service.http.openapi import problems
+from service.http.openapi import download, problems
 from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
 from service.predictions.receptors import Receptor, ReceptorDefinition
 from service.registry.operations import find_site
@@ -54,22 +54,30 @@ async def min_distance(body: MinDistanceRequest, request: Request, _: CanPredict
     )
 
 
-@router.post(
-    "/charge-table",
-    response_model=ChargeTable,
-    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-)
+@router.post("/charge-table", response_model=ChargeTable)
 async def charge_table(
     body: ChargeTableRequest,
     request: Request,
-    _: CanPredict,
-    form: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
+    caller: CanPredict,
+    # Unlisted, since a generated client can read only one type of reply from a path.
+    form: Annotated[
+        Literal["json", "csv"], Query(alias="format", include_in_schema=False)
+    ] = "json",
 ) -> Response:
-    """POST /max-charge for up to 500 distances by 20 limits, as JSON or CSV."""
-    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
+    """POST /max-charge for up to 500 distances by 20 limits."""
     if form == "csv":
-        return Response(await run_in_pool(charges.as_csv, table), media_type="text/csv")
+        return await export_charge_table(body, request, caller)
+    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
     return await run_in_pool(json_response, table)
+
+
+@router.post("/charge-table.csv", response_class=Response, responses=download("text/csv"))
+async def export_charge_table(
+    body: ChargeTableRequest, request: Request, _: CanPredict
+) -> Response:
+    """The charge table as CSV, as POST /charge-table?format=csv also gives it."""
+    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
+    return Response(await run_in_pool(charges.as_csv, table), media_type="text/csv")
 
 
 @router.post("/assess", response_model=Assessment)

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from service.http.generators import suit_generators
 from service.http.problems import MEDIA_TYPE, Problem
 
 DESCRIPTION = """\
@@ -37,12 +38,18 @@ def problems(descriptions: dict[int, str]) -> dict[int | str, dict[str, Any]]:
     }
 
 
+def download(media_type: str) -> dict[int | str, dict[str, Any]]:
+    """For the `responses` of a route that gives a file. Generated clients decode any `text/`."""
+    schema = {"type": "string"} | ({} if media_type.startswith("text/") else {"format": "binary"})
+    return {200: {"content": {media_type: {"schema": schema}}}}
+
+
 def document_problems(app: FastAPI) -> None:
     """Put the real error schema in place of FastAPI's."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
-        return app.openapi_schema or _with_problems(generate())
+        return app.openapi_schema or suit_generators(_with_problems(generate()))
 
     app.openapi = openapi  # type: ignore[method-assign]
 

@@ -31,7 +31,9 @@ NO_LEADERBOARD = problems({409: "The job is not a comparison, or has not succeed
     ),
 )
 def create_job(
-    body: Annotated[JobRequest, Body(openapi_examples=TRAINING_EXAMPLES | PAPER_PROTOCOLS)],
+    body: Annotated[
+        JobRequest, Body(title="JobRequest", openapi_examples=TRAINING_EXAMPLES | PAPER_PROTOCOLS)
+    ],
     request: Request,
     response: Response,
     caller: CanTrain,
