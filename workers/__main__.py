@@ -32,7 +32,7 @@ def main() -> None:
     if "--until-stdin-closes" in sys.argv:
         threading.Thread(target=_stop_with_parent, daemon=True).start()
 
-    database = Database(settings.database, stall_s=min(settings.stall_s, settings.lease_s))
+    database = Database(settings.database, stall_s=settings.stall_s)
     slots = Slots(settings, database)
     worker_id = new_id()
     try:

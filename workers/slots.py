@@ -150,8 +150,12 @@ class Slots:
     def _record(self, lease: Lease, outcome: Outcome) -> None:
         """Hold the outcome until the database is back, or the site is no longer locked."""
         while True:
-            with contextlib.suppress(*OUTAGES), self._database.write() as session:
-                return _store(session, lease, outcome)
+            try:
+                with self._database.write() as session:
+                    return _store(session, lease, outcome)
+            except OUTAGES as error:
+                fields = {"job_id": lease.job_id, "error": str(error)}
+                log.warning("The job's outcome is not stored yet", extra=fields)
             if self._stopping.wait(HEARTBEAT_S):
                 return None
             self._renew(lease, ALMOST_DONE)

@@ -5,9 +5,10 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
+from sqlalchemy.orm import Session
+
 from service.core.readings import ABOVE, BELOW
 from service.datasets.lineage import Lineage, RecordFilter, StoredRecord, detail_names, load_records
-from service.db.database import Database
 
 _COLUMNS = ("part", "line", "status", "reason", "flag", "blast_id", "station", "date")
 _READINGS = ("distance_m", "charge_kg", "ppv_mm_s")
@@ -16,19 +17,13 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _ROWS_PER_CHUNK = 2000
 
 
-def export_csv(database: Database, lineage: Lineage, wanted: RecordFilter) -> Iterator[str]:
-    """In chunks, each from a session of its own, so that a slow client holds no connection."""
+def export_csv(session: Session, lineage: Lineage, wanted: RecordFilter) -> Iterator[str]:
     features = [feature["name"] for feature in lineage.dataset.features]
-    with database.read() as session:
-        details = detail_names(session, lineage)
+    details = detail_names(session, lineage)
     # The byte-order mark tells Excel that this is UTF-8.
     yield "\ufeff" + _lines([[*_COLUMNS, *_READINGS, *features, *details]])
     last = -1
-    while True:
-        with database.read() as session:
-            records = load_records(session, lineage, last, _ROWS_PER_CHUNK)
-        if not records:
-            return
+    while records := load_records(session, lineage, last, _ROWS_PER_CHUNK):
         chosen = (record for record in records if wanted.takes(record))
         yield _lines([_cells(record, features, details) for record in chosen])
         last = records[-1].number

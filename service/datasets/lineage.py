@@ -130,13 +130,8 @@ def load_records(
     dataset = lineage.dataset
     if dataset.kind == "snapshot":
         found = log.load_by_id(session, dataset.site, dataset.log_position or 0, after, limit)
-        records = [StoredRecord(reading, 1, reading, None, values) for reading, values in found]
-    else:
-        records = _load_uploaded(session, lineage, after, limit)
-    # Asked last, so that a dataset deleted meanwhile cannot pass for a shorter one.
-    if session.scalar(sa.select(DatasetRow.id).filter_by(id=dataset.id)) is None:
-        raise NotFound("dataset", dataset.id)
-    return records
+        return [StoredRecord(reading, 1, reading, None, values) for reading, values in found]
+    return _load_uploaded(session, lineage, after, limit)
 
 
 def _load_uploaded(

@@ -1,10 +1,8 @@
 """HTTP endpoints for datasets."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
 from service.core.stats.descriptive import Statistics, describe_readings
 from service.datasets import operations
@@ -26,6 +24,7 @@ from service.db.datasets import DatasetKind, Flag, RowStatus
 from service.db.paging import Page
 from service.http.body_limits import LOG_BODY
 from service.http.dependencies import CanAdmin, CanTrain, Db, Paging
+from service.http.downloads import attachment, csv_download
 from service.http.openapi import download, problems
 from service.http.uploads import documented_body, handle_upload, in_turn
 from service.ingest.uploads import MoreFile, MoreRecords, Upload
@@ -60,11 +59,6 @@ _EXAMPLE_RECORDS = [
         ("example-3", 820, 150, 0.9),
     )
 ]
-
-
-def _attachment(name: str) -> dict[str, str]:
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return {"Content-Disposition": disposition, "X-Content-Type-Options": "nosniff"}
 
 
 def _created(reply: Dataset | DryRun) -> Response:
@@ -212,8 +206,8 @@ def export_records(
     """Download the records in metric units. Text that looks like a formula gets an apostrophe."""
     with database.read() as session:
         lineage = find_lineage(session, caller, dataset_id)
-    chunks = export_csv(database, lineage, RecordFilter(status, flag))
-    return StreamingResponse(chunks, 200, _attachment(f"{lineage.dataset.id}.csv"), "text/csv")
+        chunks = export_csv(session, lineage, RecordFilter(status, flag))
+        return csv_download(f"{lineage.dataset.id}.csv", chunks)
 
 
 @router.get(
@@ -229,7 +223,7 @@ def download_file(
     with database.read() as session:
         lineage = find_lineage(session, caller, dataset_id)
         name, content = operations.original_file(session, lineage, part)
-    return Response(content, 200, _attachment(name), "application/octet-stream")
+    return Response(content, 200, attachment(name), "application/octet-stream")
 
 
 @router.get("/{dataset_id}/statistics")

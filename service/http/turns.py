@@ -6,7 +6,7 @@ site whose lock is held for long leaves those to the other sites.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from weakref import WeakValueDictionary
 
 from fastapi import Request
@@ -35,11 +35,14 @@ class SiteTurns:
             queue.release()
 
 
+def turn_at(request: Request, site: str | None) -> AbstractAsyncContextManager[None]:
+    """A caller who may not see the site takes no place in its queue."""
+    caller, turns = request.scope.get("caller"), request.app.state.turns
+    return turns.turn(site) if site and caller and caller.sees(site) else nullcontext()
+
+
 async def take_turn(request: Request) -> AsyncIterator[None]:
     """A dependency of every route. It acts on those that change the site named in their path."""
-    site, caller = request.path_params.get("site"), request.scope.get("caller")
-    if request.method == "GET" or not (site and caller and caller.sees(site)):
-        yield
-        return
-    async with request.app.state.turns.turn(site):
+    site = None if request.method == "GET" else request.path_params.get("site")
+    async with turn_at(request, site):
         yield

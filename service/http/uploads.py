@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
 
@@ -24,6 +25,9 @@ Body = TypeVar("Body", bound=BaseModel)
 
 # A large upload takes hundreds of megabytes. Others wait their turn, their content on disk.
 _AT_ONCE = CapacityLimiter(2)
+# A feed of a few readings does not wait for other sites' large uploads.
+_SMALL_AT_ONCE = CapacityLimiter(8)
+_SMALL_BYTES = 2**16
 _IN_MEMORY_BYTES = 2**20
 _MOST_FORM_FIELDS = 30
 _FILE = {
@@ -46,12 +50,14 @@ async def handle_upload(
 ) -> Result:
     """Call `work` with the body's fields and its upload."""
     sent_as = media_type(request.scope)
+    is_small = 0 < int(request.headers.get("content-length", 0)) <= _SMALL_BYTES
+    run = partial(to_thread.run_sync, limiter=_SMALL_AT_ONCE if is_small else _AT_ONCE)
     if sent_as == b"application/json":
         async with _spooled_json(request) as file:
-            return await in_turn(lambda: work(records := _read_json(file, json_type), records))
+            return await run(lambda: work(records := _read_json(file, json_type), records))
     if sent_as == b"multipart/form-data":
         async with spooled_form(request) as form:
-            return await in_turn(lambda: work(*_read_form(form, form_type)))
+            return await run(lambda: work(*_read_form(form, form_type)))
     raise UnsupportedType(
         "unsupported_media_type",
         "Send `multipart/form-data` with a `file`, or `application/json`.",
@@ -115,10 +121,19 @@ def documented_body(
     form["required"] = ["file", *required]
     form["properties"] = {"file": _FILE} | {name: fields.pop(name) for name in required}
     form["properties"] |= {name: _blank_at_first(field) for name, field in fields.items()}
-    content = {
-        "multipart/form-data": {"schema": form},
-        "application/json": {"schema": _self_contained(json_type), "example": example},
-    }
+    return _body({"multipart/form-data": {"schema": form}, **_json_content(json_type, example)})
+
+
+def documented_json(json_type: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+    """For a second path to an upload: most generated clients send only a path's first type."""
+    return _body(_json_content(json_type, example))
+
+
+def _json_content(json_type: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+    return {"application/json": {"schema": _self_contained(json_type), "example": example}}
+
+
+def _body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 

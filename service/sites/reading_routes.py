@@ -10,7 +10,7 @@ from service.db.paging import Page
 from service.http.body_limits import BATCH_BODY, BLAST_BODY, LOG_BODY
 from service.http.dependencies import CanTrain, Db, Paging
 from service.http.openapi import problems
-from service.http.uploads import documented_body, handle_upload
+from service.http.uploads import documented_body, documented_json, handle_upload
 from service.ingest.limits import MAX_LABEL_LENGTH
 from service.ingest.uploads import MoreFile, MoreRecords, Upload, UploadedFile
 from service.registry.operations import find_site
@@ -49,18 +49,22 @@ _EXAMPLE = {
     "charge_kg": 120,
     "ppv_mm_s": 4.1,
 }
+_RECORDS = {"records": [{"blast_id": "simulated-61", "station": "station-1", **_EXAMPLE}]}
 
 router = APIRouter(prefix="/sites/{site}", tags=["Site log"])
 
 
 @router.post(
+    "/readings.json",
+    name="add_reading_records",
+    description="POST /sites/{site}/readings for generated clients, which send that path a file.",
+    responses=problems(_UNSUPPORTED),
+    openapi_extra=documented_json(MoreRecords, _RECORDS),
+)
+@router.post(
     "/readings",
     responses=problems(_UNSUPPORTED),
-    openapi_extra=documented_body(
-        MoreFile,
-        MoreRecords,
-        {"records": [{"blast_id": "simulated-61", "station": "station-1", **_EXAMPLE}]},
-    ),
+    openapi_extra=documented_body(MoreFile, MoreRecords, _RECORDS),
 )
 @LOG_BODY
 async def add_readings(

@@ -3,10 +3,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from service.core.comparison.leaderboard import Leaderboard
 from service.http.dependencies import CanPredict, CanTrain, Db
 from service.http.openapi import problems
+from service.http.turns import turn_at
 from service.jobs.operations import find_job
 from service.jobs.routes import read_job
 from service.jobs.schemas import Job
@@ -30,7 +32,7 @@ NO_LEADERBOARD = problems({409: "The job is not a comparison, or has not succeed
         {409: "The idempotency key was used for another request.", 429: "The queue is full."}
     ),
 )
-def create_job(
+async def create_job(
     body: Annotated[
         JobRequest, Body(title="JobRequest", openapi_examples=TRAINING_EXAMPLES | PAPER_PROTOCOLS)
     ],
@@ -56,8 +58,11 @@ def create_job(
     """
     state = request.app.state
     room = state.settings.max_queued_jobs
-    job_id = submit(database, caller, body, max_queued=room, idempotency_key=idempotency_key)
-    job = read_job(database, caller, job_id)
+    async with turn_at(request, body.site):
+        job_id = await run_in_threadpool(
+            submit, database, caller, body, max_queued=room, idempotency_key=idempotency_key
+        )
+    job = await run_in_threadpool(read_job, database, caller, job_id)
     state.broker.wake_worker(job_id)
     response.headers["Location"] = f"/jobs/{job_id}"
     return job

@@ -16,7 +16,7 @@ def servers():
 @pytest.fixture(params=["embedded", pytest.param("servers", marks=pytest.mark.servers)])
 def deployment(request, tmp_path):
     """Fails the test if any process outlives it."""
-    settings = {"lease_s": 3, "log_level": "DEBUG"}
+    settings = {"lease_s": 3, "stall_s": 12, "log_level": "DEBUG"}
     if request.param == "servers":
         postgres, redis = request.getfixturevalue("servers")
         settings |= {"database_url": postgres.new_database(), "broker_url": redis.url}

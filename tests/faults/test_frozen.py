@@ -15,7 +15,7 @@ from service.db.migrate import migrate
 from service.db.registry import SiteRow
 from tests.support.deployment import freeze
 from tests.support.servers import eventually
-from tests.support.sites import ENDLESS, finish, look, submit, upload
+from tests.support.sites import ENDLESS, QUICK, finish, look, submit, upload
 
 pytestmark = pytest.mark.slow
 
@@ -60,11 +60,13 @@ def test_an_api_frozen_with_a_sites_lock_holds_up_no_other_site_and_no_revocatio
     client = other.client
     dataset_id = upload(client)
     choice = {"model_id": finish(client, submit(client, dataset_id))["model_id"]}
-    with ThreadPoolExecutor(61) as threads:
+    with ThreadPoolExecutor(91) as threads:
         try:
             replies = [freeze_while_it_holds_the_site(deployment, frozen, threads, choice)]
             for _ in range(60):
                 replies.append(threads.submit(client.put, "/sites/quarry/model", json=choice))
+            for _ in range(30):
+                threads.submit(client.post, "/jobs", json={"site": "quarry", **QUICK})
             eventually(lambda: backends(deployment, "wait_event_type = 'Lock'") >= 3)
             held_up = submit(client, dataset_id)
 

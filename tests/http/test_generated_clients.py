@@ -72,6 +72,9 @@ def test_a_generated_client_uploads_trains_predicts_and_downloads(
     assert (answer["source"], seen["upper_mm_s"]) == ("model", answer["upper_mm_s"])
     assert seen["compared"] == 1
     assert len(seen["records"].splitlines()) - 1 == seen["previewed"] > 50
+    if generate is not openapi_python_client:
+        assert seen["unchanged"] == live.get(f"/sites/{site}").json()["readings"]
+        assert seen["reading"] == ["B 7", 4.1, {}]
     asked = {"site": site, "distances_m": [200, 400], "limits_mm_s": [5]}
     table = live.post("/charge-table?format=csv", json=asked).text
     assert seen["table"].lstrip("\ufeff") == table.lstrip("\ufeff")

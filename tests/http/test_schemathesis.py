@@ -21,7 +21,14 @@ def test_no_request_gets_a_5xx_or_an_answer_that_the_document_does_not_describe(
         command = [
             *(PPVCAST.with_name("schemathesis"), "run", f"{api.client.base_url}/openapi.json"),
             *("--header", f"Authorization: Bearer {secret}"),
-            *("--phases", "examples,coverage,fuzzing", "--max-examples", "25", "--seed", "1"),
+            *(
+                "--phases",
+                "examples,coverage,fuzzing,stateful",
+                "--max-examples",
+                "25",
+                "--seed",
+                "1",
+            ),
             # JSON Schema cannot say "metric or imperial, not both", or what a site's data allows.
             *("--checks", "all", "--exclude-checks", "positive_data_acceptance"),
             *("--suppress-health-check", "all", "--generation-database", "none", "--no-shrink"),

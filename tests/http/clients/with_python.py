@@ -13,7 +13,7 @@ datasets, jobs = api.DatasetsApi(client), api.JobsApi(client)
 upload = {"file": log_file, "site": site, "_content_type": "multipart/form-data"}
 preview = datasets.create_dataset(**upload, dry_run=True)
 dataset_id = datasets.create_dataset(**upload).id
-queued = jobs.create_job(api.JobRequest(api.TrainingRequest(dataset_id=dataset_id)))
+queued = jobs.create_job(api.JobRequest(api.TrainingRequest(site=site)))
 job = jobs.get_job(queued.id, wait=100)
 candidates = [api.Candidate(algorithm="usbm")]
 wanted = api.ComparisonRequest(kind="compare", dataset_id=dataset_id, candidates=candidates)
@@ -22,7 +22,13 @@ blast = api.PredictRequest(site=site, distance_m=300, charge_kg=120)
 answer = api.PredictionsApi(client).predict(blast)
 assert blast.to_dict().keys() == {"site", "distance_m", "charge_kg"}, "It sent a default."
 table = api.ChargeTableRequest(site=site, distances_m=[200, 400], limits_mm_s=[5])
+log = api.SiteLogApi(client)
+measured = {"blast_id": "B 7", "distance_m": 300, "charge_kg": 120, "ppv_mm_s": 4.1}
+log.add_reading_records(f"{site}-fed", api.MoreRecords.from_dict({"records": [measured]}))
+(reading,) = log.list_readings(f"{site}-fed").items
 seen = {
+    "unchanged": log.add_readings(**upload).unchanged,
+    "reading": [reading.blast_id, reading.ppv_mm_s, reading.features],
     "previewed": preview.rows.received,
     "dataset_id": dataset_id,
     "job_id": job.id,

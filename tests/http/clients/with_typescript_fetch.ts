@@ -12,19 +12,24 @@ async function main([basePath, site, logFile]: string[]) {
 
   const preview = await datasets.createDataset({ file, site, dryRun: true });
   const { id: datasetId } = await datasets.createDataset({ file, site });
-  const queued = await jobs.createJob({ jobRequest: { datasetId, options: {} } });
+  const queued = await jobs.createJob({ jobRequest: { site } });
   const job = await jobs.getJob({ jobId: queued.id, wait: 100 });
   const comparison = await jobs.createJob({
     jobRequest: { kind: "compare", datasetId, candidates: [{ algorithm: "usbm" }] },
   });
   await jobs.getJob({ jobId: comparison.id, wait: 100 });
   const leaderboard = await jobs.getLeaderboard({ jobId: comparison.id });
+  const log = new api.SiteLogApi(configuration);
+  const { unchanged } = await log.addReadings({ site, file });
   const answer = await new api.PredictionsApi(configuration).predict({
     predictRequest: { site, distanceM: 300, chargeKg: 120 },
   });
   const table = await new api.DesignApi(configuration).exportChargeTable({
     chargeTableRequest: { site, distancesM: [200, 400], limitsMmS: [5] },
   });
+  const records = [{ blastId: "B 7", distanceM: 300, chargeKg: 120, ppvMmS: 4.1 }];
+  await log.addReadingRecords({ site: `${site}-fed`, moreRecords: { records } });
+  const [reading] = (await log.listReadings({ site: `${site}-fed` })).items;
   console.log(
     JSON.stringify({
       previewed: preview.rows.received,
@@ -35,6 +40,8 @@ async function main([basePath, site, logFile]: string[]) {
       upper_mm_s: answer.upperMmS,
       records: await datasets.exportRecords({ datasetId }),
       table,
+      unchanged,
+      reading: [reading.blastId, reading.ppvMmS, reading.features],
     }),
   );
 }
