@@ -3,6 +3,8 @@
 from typing import Any
 
 from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
 
 from service.http.generators import suit_generators
 from service.http.problems import MEDIA_TYPE, Problem
@@ -27,6 +29,7 @@ _OF_KEYED_OPERATIONS = {
     503: "The database is not answering, or is held up by another change. Try again.",
 }
 _OF_BODIES = {400: "The body cannot be read.", 413: "The body is too large."}
+_REFERENCE = "#/components/schemas/{model}"
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 
 
@@ -44,6 +47,12 @@ def download(media_type: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {"schema": schema}}}}
 
 
+def shared_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """For a body that is described by hand. It brings its definitions to the document."""
+    reference, definitions = models_json_schema([(model, "validation")], ref_template=_REFERENCE)
+    return reference[model, "validation"] | definitions
+
+
 def document_problems(app: FastAPI) -> None:
     """Put the real error schema in place of FastAPI's."""
     generate = app.openapi
@@ -56,12 +65,13 @@ def document_problems(app: FastAPI) -> None:
 
 def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
     schemas = document["components"]["schemas"]
-    problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-    schemas |= {**problem.pop("$defs"), "Problem": problem}
+    schemas |= shared_schema(Problem)["$defs"]
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     for path in document["paths"].values():
         for operation in path.values():
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                schemas |= body["schema"].pop("$defs", {})
             shared = _OF_KEYED_OPERATIONS if "security" in operation else {}
             shared = shared | (_OF_BODIES if "requestBody" in operation else {})
             added = {str(status): reply for status, reply in problems(shared).items()}

@@ -15,6 +15,7 @@ from starlette.datastructures import FormData, UploadFile
 from service.core.errors import Refusal
 from service.errors import UnsupportedType
 from service.http.body_limits import media_type
+from service.http.openapi import shared_schema
 from service.http.problems import no_room
 from service.ingest.limits import MAX_FILE_BYTES
 from service.ingest.schemas import Hints
@@ -116,7 +117,7 @@ def documented_body(
     form_type: type[BaseModel], json_type: type[BaseModel], example: dict[str, Any]
 ) -> dict[str, Any]:
     """FastAPI documents one media type per route, so this body is described by hand."""
-    form = _self_contained(form_type)
+    form = form_type.model_json_schema()
     fields, required = form["properties"], form.get("required", [])
     form["required"] = ["file", *required]
     form["properties"] = {"file": _FILE} | {name: fields.pop(name) for name in required}
@@ -130,7 +131,7 @@ def documented_json(json_type: type[BaseModel], example: dict[str, Any]) -> dict
 
 
 def _json_content(json_type: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
-    return {"application/json": {"schema": _self_contained(json_type), "example": example}}
+    return {"application/json": {"schema": shared_schema(json_type), "example": example}}
 
 
 def _body(content: dict[str, Any]) -> dict[str, Any]:
@@ -142,12 +143,3 @@ def _blank_at_first(field: dict[str, Any]) -> dict[str, Any]:
     choices = field.get("anyOf", [{}])[0].get("enum")
     text = {"type": "string", "description": field["description"], "examples": [""]}
     return text | ({"enum": ["", *choices]} if choices else {})
-
-
-def _self_contained(model: type[BaseModel]) -> dict[str, Any]:
-    schema = model.model_json_schema()
-    definitions = schema.pop("$defs", {})
-    for field in schema["properties"].values():
-        if reference := field.get("items", {}).get("$ref"):
-            field["items"] = definitions[reference.rpartition("/")[2]]
-    return schema
