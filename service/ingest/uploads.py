@@ -42,6 +42,13 @@ class UploadedFile:
     content: bytes
     hints: Hints
 
+    @property
+    def stored_name(self) -> str:
+        """Without the folders that some browsers send."""
+        return (
+            tidy(self.name.replace("\\", "/").rpartition("/")[2])[-_LONGEST_FILE_NAME:] or "upload"
+        )
+
 
 Upload = UploadedFile | MoreRecords
 
@@ -50,5 +57,4 @@ def read_upload(upload: Upload) -> Intake:
     if isinstance(upload, MoreRecords):
         return read_records(upload.records, Hints(ppv_kind=upload.ppv_kind))
     intake = read_file(upload.content, upload.hints)
-    name = tidy(upload.name.replace("\\", "/").rpartition("/")[2])[-_LONGEST_FILE_NAME:]
-    return replace(intake, part=intake.part.model_copy(update={"file_name": name or "upload"}))
+    return replace(intake, part=intake.part.model_copy(update={"file_name": upload.stored_name}))

@@ -24,14 +24,21 @@ _ACTIVE = CURRENT & ~ReadingRow.retired
 
 
 def entries_at(
-    session: Session, site: SiteRow, blast_id: str, station: str, date: Date | None
+    session: Session,
+    site: SiteRow,
+    blast_id: str,
+    station: str,
+    date: Date | None,
+    ppv_mm_s: float | None = None,
 ) -> list[Entry]:
-    """The current readings of a blast at a station. The date tells a reused blast id apart."""
-    wanted = ReadingValues(blast_id, station, date, None, None, None, 0)
+    """The current readings of a blast at a station.
+
+    The date tells a reused blast id apart, unless the same PPV shows that it is being corrected.
+    """
     of_blast = find_entries(session, site.name, _ACTIVE, ReadingRow.blast_key == name_key(blast_id))
-    found = [
-        entry for entry in of_blast if entry.values.station and labels_agree(wanted, entry.values)
-    ]
+    there = [entry for entry in of_blast if name_key(entry.values.station) == name_key(station)]
+    found = [entry for entry in there if date is None or entry.values.date in (None, date)]
+    found = found or [e for e in there if e.status == "used" and e.values.ppv_mm_s == ppv_mm_s]
     if len(dates := {entry.values.date for entry in found} - {None}) > 1:
         listed = ", ".join(sorted(map(str, dates)))
         raise Conflict("several_blasts", f"That blast id was used on {listed}. Send the `date`.")

@@ -23,7 +23,7 @@ from service.registry.widening import bound_notices
 from service.sites import corrections, serving
 from service.sites.feed import feed
 from service.sites.log import Source
-from service.sites.schemas import Added, Confirmation, Correction, Reading, RejectedRow
+from service.sites.schemas import Added, Confirmation, Correction, RejectedRow, StoredReading
 from service.sites.upkeep import keep_current
 from service.sites.uploads import Received, as_received, receive
 from service.sites.views import describe_entry
@@ -94,26 +94,30 @@ def put_reading(
     station: str,
     reading: Correction,
     file_name: str | None = None,
-) -> Reading:
+) -> StoredReading:
     """Add or correct the reading of one blast at one station."""
     received = _receive_one(reading, blast_id=blast_id, station=station)
-    date = received.rows[0].values.date
+    values = received.rows[0].values
     with changing_log(database, caller, name, create=True) as (session, site):
-        there = corrections.entries_at(session, site, blast_id, station, date)
+        there = corrections.entries_at(
+            session, site, blast_id, station, values.date, values.ppv_mm_s
+        )
         source = Source(caller.key_id, file_name=file_name)
         entry = corrections.correct(session, site, received, there, reading.reason, source)
-        return describe_entry(session, name, entry.number)
+        stored = describe_entry(session, name, entry.number)
+    return StoredReading(**dict(stored), warnings=[*bound_notices(site), *received.warnings])
 
 
 def correct_reading(
     database: Database, caller: Caller, name: str, reading_id: int, reading: Correction
-) -> Reading:
+) -> StoredReading:
     received = _receive_one(reading)
     with changing_log(database, caller, name) as (session, site):
         there = [corrections.entry_of(session, site, reading_id)]
         source = Source(caller.key_id)
         entry = corrections.correct(session, site, received, there, reading.reason, source)
-        return describe_entry(session, name, entry.number)
+        stored = describe_entry(session, name, entry.number)
+    return StoredReading(**dict(stored), warnings=[*bound_notices(site), *received.warnings])
 
 
 def _receive_one(reading: Correction, **labels: str) -> Received:

@@ -28,6 +28,7 @@ from service.sites.schemas import (
     Reading,
     ReadingId,
     Reason,
+    StoredReading,
 )
 from service.sites.views import ReadingFilter
 
@@ -113,7 +114,7 @@ def confirm_readings(
 @router.put("/readings/{reading_id}")
 def correct_reading(
     site: SiteName, reading_id: Id, body: CorrectionById, caller: CanTrain, db: Db
-) -> Reading:
+) -> StoredReading:
     """Correct a reading by its id, or restore one that was withdrawn."""
     return operations.correct_reading(db, caller, site, reading_id, body)
 
@@ -146,13 +147,13 @@ async def put_blast_reading(
     request: Request,
     caller: CanTrain,
     db: Db,
-) -> Reading:
+) -> StoredReading:
     """Add or correct one reading, from JSON or a seismograph's event export. It is safe to repeat.
 
     A reading that is far too quiet comes back with the `status` `held`.
     """
 
-    def put(fields: EventForm | Correction, upload: UploadedFile | Correction) -> Reading:
+    def put(fields: EventForm | Correction, upload: UploadedFile | Correction) -> StoredReading:
         if isinstance(upload, Correction):
             return operations.put_reading(db, caller, site, blast_id, station, upload)
         return put_event(db, caller, site, blast_id, station, upload, cast(EventForm, fields))

@@ -244,3 +244,10 @@ class Reading(Record):
     file_name: str | None
     line: int | None
     """With the two fields before it, where this version came from."""
+
+
+class StoredReading(Reading):
+    """The reading as it now stands."""
+
+    warnings: Annotated[list[Notice], _IF_ANY] = Field(default=[])
+    """Left out if there are none."""

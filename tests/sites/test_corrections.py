@@ -71,6 +71,54 @@ def test_an_ambiguous_name_is_refused_and_an_id_or_a_date_settles_it(empty):
     ]
 
 
+def test_a_date_is_corrected_and_a_reused_blast_id_is_added(empty):
+    empty.add([record(date="2023-01-09")])
+    assert empty.put("B1", "station-1", ppv_mm_s=4.1, date="2023-01-10")["id"] == 1
+    assert (
+        empty.put("B1", "station-1", 422, ppv_mm_s=5, date="2024-01-08")["code"] == "no_usable_rows"
+    )
+    empty.put("B1", "station-1", distance_m=200, charge_kg=90, ppv_mm_s=5, date="2024-01-08")
+    assert [each["date"] for each in empty.readings()] == ["2023-01-10", "2024-01-08"]
+
+
+SIMULATED_EVENT = """\
+"Event Time : 14:05:09"
+"Event Date : March 4, 2024"
+"Serial Number : BE00001"
+"Tran PPV : 3.10 mm/s"
+"Vert PPV : 4.20 mm/s"
+"Long PPV : 2.50 mm/s"
+"Tran ZC Freq : 30 Hz"
+"Vert ZC Freq : 22 Hz"
+"Long ZC Freq : 41 Hz"
+"Peak Vector Sum : 4.90 mm/s"
+"""
+
+
+@pytest.mark.parametrize(("kind", "ppv_mm_s"), [("component", 4.2), ("vector", 4.9)])
+def test_an_event_export_is_a_reading_of_the_sites_kind(empty, kind, ppv_mm_s):
+    empty.request("POST", "/readings", json={"records": [record()], "ppv_kind": kind})
+
+    def put(status=200, **form):
+        files = {"file": ("event.txt", SIMULATED_EVENT)}
+        return empty.request("PUT", "/blasts/B1/readings/farm", status, files=files, data=form)
+
+    assert "distance" in put(422)["detail"]
+    assert "distance_m" in put(422, distance_m="-1")["detail"]
+    reading = put(distance_ft="1000")
+    assert put() == reading
+    assert (reading["ppv_mm_s"], reading["frequency_hz"], reading["time"]) == (
+        ppv_mm_s,
+        22,
+        "14:05:09",
+    )
+    assert (reading["distance_m"], reading["charge_kg"], reading["file_name"]) == (
+        304.8,
+        120,
+        "event.txt",
+    )
+
+
 def test_a_snapshot_keeps_the_readings_that_its_model_saw(site, run_jobs):
     dataset_id = site.train(run_jobs)["dataset_id"]
     first = HISTORY[0]
