@@ -12,8 +12,9 @@ from service.http.problems import MEDIA_TYPE, Problem
 DESCRIPTION = """\
 Predicts the ground vibration of a blast, as peak particle velocity (PPV), from a site's records.
 
-1. `POST /datasets` stores a site's readings and fits its USBM law.
-2. `POST /jobs` trains a model; `GET /jobs/{job_id}?wait=30` waits for it.
+1. `POST /sites/{site}/readings` adds readings to a site's log, and fits its USBM law.
+2. `POST /jobs` trains a model, which the site then keeps up to date. `GET /jobs/{job_id}?wait=30`
+   waits for it.
 3. `POST /predict` gives the median PPV and an upper bound. Design to the bound.
 
 Every quantity has its unit in its name. Unknown fields and query parameters are refused.

@@ -150,6 +150,12 @@ def start_afresh(session: Session, caller: Caller, site: SiteRow) -> None:
     site.law_confirmed = False
 
 
+def stop_serving(session: Session, site: SiteRow) -> None:
+    """Every reading has been withdrawn, so no retraining will come to replace the model."""
+    if site.model_id and not site.pinned:
+        _serve(session, site, None, "lost_to_law")
+
+
 def check_pinned(session: Session, site: SiteRow, log: Readings | None = None) -> None:
     """A pinned model serves even if it fails the gate, but then with a bound that holds."""
     site.verdict = None

@@ -12,7 +12,7 @@ from service.sites import log, snapshots
 from service.sites.log import Entry, Source
 from service.sites.pruning import prune
 from service.sites.scorecard import add_forecasts, score_site
-from service.sites.serving import check_pinned, retrain_if_due
+from service.sites.serving import check_pinned, retrain_if_due, stop_serving
 from service.sites.stations import note_stations
 
 
@@ -51,6 +51,7 @@ def current_snapshot(session: Session, site: SiteRow) -> DatasetRow:
 
 def _refit_law(session: Session, site: SiteRow) -> None:
     if not site.readings:
+        stop_serving(session, site)
         return snapshots.adopt_law(session, site, None)
     snapshot, readings = snapshots.prepare_snapshot(session, site)
     snapshots.store_snapshot(session, site, snapshot)

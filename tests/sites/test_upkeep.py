@@ -169,6 +169,14 @@ def test_the_current_law_serves_when_a_retrained_model_loses_to_it(site, run_job
     assert site.predict()["source"] == "model"
 
 
+def test_a_model_does_not_outlive_all_of_its_readings(empty, run_jobs):
+    empty.add([record()])
+    empty.train(run_jobs, algorithm="auto")
+    assert empty.predict()["source"] == "model"
+    empty.withdraw("B1", "station-1")
+    assert empty.predict()["source"] == "generic_usbm"
+
+
 def test_a_pinned_model_stays_until_it_is_unpinned(site, run_jobs):
     model_id = site.train(run_jobs, **LAW_JOB)["model_id"]
     pin(site, model_id)
