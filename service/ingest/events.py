@@ -59,7 +59,7 @@ def read_event(content: bytes, hints: Hints) -> Event:
         raise _refuse("The file holds several events. Send one at a time.")
     peaks = [_velocity(header, f"{axis} PPV", hints) for axis in _AXES]
     ppv = top = largest(peaks)
-    has_sum = hints.ppv_kind == "vector" or read_value(_get(header, "Peak Vector Sum")).number
+    has_sum = hints.ppv_kind == "vector" or _value(_get(header, "Peak Vector Sum")).number
     vector_sum = _velocity(header, "Peak Vector Sum", hints) if has_sum else Value()
     if hints.ppv_kind == "vector":
         ppv = largest([vector_sum, top]) if top.censoring == ABOVE else vector_sum

@@ -49,6 +49,7 @@ def find_table(sheet: Sheet, vocabulary: Vocabulary, named: Sequence[str]) -> Ta
     heading = find_heading(sheet.rows, vocabulary, named)
     if heading is None:
         return None
+    heading = _with_unnamed_column(heading, sheet)
     headers = make_headers(heading.rows, (), vocabulary)
     table = Table(headers, [], [], sheet, sheet.lines[heading.end - 1], vocabulary)
     if heading.start:
@@ -71,6 +72,15 @@ def skipped_numbers(table: Table) -> list[Notice]:
         "header, in a comment or in a row of totals or statistics."
     )
     return [Notice(code="lines_skipped", message=message)]
+
+
+def _with_unnamed_column(heading: Heading, sheet: Sheet) -> Heading:
+    """Remarks often stand in one more column, with an empty cell for a header."""
+    width = max(map(len, heading.rows))
+    has_cell = len(sheet.rows[heading.end - 1]) > width
+    if has_cell and any(filled(row[width : width + 1]) for row in sheet.rows[heading.end :]):
+        return heading._replace(rows=[[*row, ""] for row in heading.rows])
+    return heading
 
 
 def _is_units(row: Row) -> bool:

@@ -127,8 +127,7 @@ def _weigh_partial_matches(matches: list[Choice], rivals: list[Choice]) -> list[
         return [choice for choice in matches if choice in whole or choice[0].meaning.unit]
     if whole or not matches:
         return matches
-    is_mic = any(_is_bare_mic(header) for (header,) in matches)
-    return [(h,) for (h,) in rivals if is_mic or (h.meaning.unit and not h.meaning.vague)] + matches
+    return [(header,) for (header,) in rivals if not header.meaning.vague] + matches
 
 
 def _says_velocity(meaning: Meaning) -> bool:

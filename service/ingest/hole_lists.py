@@ -40,6 +40,9 @@ def interpret_holes(table: Table, hints: Hints, blast_id: str | None) -> HoleLis
     if len(lines) > MAX_HOLES:
         raise TooLarge("too_many_holes", f"The blast has over {MAX_HOLES:,} holes.")
     reader.warnings += placement.warnings + skipped_numbers(table)
+    if notes := table.skipped.get("note"):
+        message = f"The text on {list_lines(notes, 20)} was taken for notes, and not for holes."
+        reader.warnings.append(Notice(code="lines_skipped", message=message))
     for header in table.headers:
         reader.describe(replace(header, meaning=replace(header.meaning, use="ignored")), None)
 

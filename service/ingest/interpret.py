@@ -67,6 +67,9 @@ def interpret(table: Table, hints: Hints) -> Intake:
     )
     for name in READINGS:
         _add_reading(reader, placement, entries, name, read.get(name, []))
+    # A column of yes and no may have turned out to be censoring.
+    for name in features.keys() - {column.name for column in reader.columns.values()}:
+        del features[name]
     reader.warnings += fill_levels(entries, triggers) + drop_impossible(entries)
     kind = settle_kind(reader, fields, entries)
     warnings = unit_warnings(reader.assumed, readings, hints) + reader.warnings

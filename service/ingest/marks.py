@@ -75,7 +75,7 @@ def _marking_columns(reader: TableReader, placement: Placement) -> list[tuple[He
     found: list[tuple[Header, _Reading]] = []
     for header in placement.fields.get("censoring", ()):
         reader.describe(header, "censoring")
-        found.append((header, _by_header(header) or _read_mark))
+        found.append((header, _by_header(reader, header) or _read_mark))
     if "censoring" in reader.hints.columns:
         return found
     ppv = placement.fields["ppv_mm_s"][0].index
@@ -83,7 +83,7 @@ def _marking_columns(reader: TableReader, placement: Placement) -> list[tuple[He
         concepts = header.meaning.concepts
         if not concepts.isdisjoint({"airblast", "air", "mic", "frequency", "derived"}):
             continue
-        if read := _by_header(header):
+        if read := _by_header(reader, header):
             found.append((header, read))
         elif not concepts.isdisjoint({"remark", "trigger"}):
             found.append((header, _read_remark))
@@ -102,7 +102,7 @@ def _is_sign_of_ppv(reader: TableReader, header: Header, ppv: int) -> bool:
     return not any(h.meaning.use == "outcome" for h in following) or bool(header.spellings[0])
 
 
-def _by_header(header: Header) -> _Reading | None:
+def _by_header(reader: TableReader, header: Header) -> _Reading | None:
     """For a header that asks a question, such as "Triggered?" or "Below trigger"."""
     text = header.spellings[0]
     question = squash(re.sub(r"\(.*\)|\by/n\b", "", text, flags=re.IGNORECASE))
@@ -112,6 +112,8 @@ def _by_header(header: Header) -> _Reading | None:
     elif side := read_value(question).censoring:
         answers = {1: side}
     else:
+        return None
+    if any(read_value(cell).number not in (None, 0, 1) for cell in set(reader.cells[header.index])):
         return None
 
     def read(cell: Cell) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 from dataclasses import dataclass, replace
 
 from service.core.base import Notice
@@ -30,6 +30,8 @@ def unstack(reader: TableReader) -> TableReader:
     """The same reader if the table has no such groups, or if the caller has picked one."""
     table, headers = reader.table, reader.table.headers
     distances = [header for header in headers if _is_distance(header)]
+    if len(distances) < 2:
+        distances = [header for header in headers if "distance" in header.meaning.concepts]
     if len(distances) < 2:
         return reader
     is_repeated = len({header.spellings[0] for header in distances}) == 1
@@ -118,22 +120,25 @@ def _by_position(headers: list[Header], distances: list[Header]) -> list[_Group]
 
 def _by_name(headers: list[Header], distances: list[Header]) -> list[_Group]:
     """A station's tag is what sets its distance's header apart from the other distances'."""
-    words = [_words(header.spellings[0]) for header in headers]
-    stem = set.intersection(*(set(words[header.index]) for header in distances))
+    words = [telling_words(header.spellings[0]) for header in headers]
+    stem = set.intersection(*(words[header.index] for header in distances))
     # A name such as "Air strip" can hide that its column is a distance, but not its stem.
-    like = [h for h in headers if h in distances or (stem and stem <= set(words[h.index]))]
-    tags = {frozenset(words[h.index].keys() - stem): h for h in like}
+    like = [h for h in headers if h in distances or (stem and stem <= words[h.index])]
+    tags = {frozenset(words[h.index] - stem): h for h in like}
+    # Beside a plain "Distance", "Distance 2" is a second station, and "Safe distance" is not.
+    if frozenset() in tags:
+        tags = {tag: header for tag, header in tags.items() if all(map(str.isdigit, tag))}
     members: dict[frozenset[str], list[Header]] = {tag: [] for tag in tags if not _is_measure(tag)}
     for header in headers:
-        if fitting := [tag for tag in members if tag <= words[header.index].keys()]:
+        if fitting := [tag for tag in members if tag <= words[header.index]]:
             members[max(fitting, key=len)].append(header)
     return [_group(tag, found, words, tags[tag]) for tag, found in members.items()]
 
 
 def _group(
-    tag: frozenset[str], members: list[Header], words: list[dict[str, str]], distance: Header
+    tag: frozenset[str], members: list[Header], words: list[set[str]], distance: Header
 ) -> _Group:
-    texts = [_without(tag, header.spellings[0]) for header in members]
+    texts = [_without(tag, header.spellings[0], once=True) for header in members]
     units = [header.meaning.unit.name if header.meaning.unit else "" for header in members]
     columns: dict[Hashable, Header] = {}
     seen: Counter[Hashable] = Counter()
@@ -146,21 +151,21 @@ def _group(
         columns[kind, seen[kind]] = replace(bare, index=header.index)
     # The name is all that the distance's header shares with the PPV's: "House 2" and not "2".
     peaks = [words[h.index] for h in columns.values() if h.meaning.name in VELOCITIES]
-    name = [text for word, text in words[distance.index].items() if all(word in p for p in peaks)]
-    return _Group(" ".join(name) or "1", columns)
+    text = distance.spellings[0]
+    name = words[distance.index].intersection(*peaks)
+    return _Group(
+        _without(set(map(squash, split_words(text))) - name - {""}, text) or "first", columns
+    )
 
 
-def _words(text: str) -> dict[str, str]:
-    """A header's words by their key, without those of its unit and such as "to"."""
-    telling = telling_words(text)
-    return {key: word for word in split_words(text) if (key := squash(word)) in telling}
-
-
-def _without(tag: frozenset[str], text: str) -> str:
-    pieces = split_words(text)
-    for word in tag:
-        pieces.remove(next(piece for piece in pieces if squash(piece) == word))
-    return tidy(re.sub(r"\(\s*\)|\[\s*\]", "", "".join(pieces))).strip(" _-.:,#")
+def _without(words: Set[str], text: str, *, once: bool = False) -> str:
+    """The text as written, less these words and the punctuation that they leave behind."""
+    pieces, left = split_words(text), set(words)
+    for place, piece in enumerate(pieces):
+        if squash(piece) in left:
+            pieces[place] = ""
+            left -= {squash(piece)} if once else set()
+    return tidy(re.sub(r"[(\[][\s/]*[)\]]", "", "".join(pieces))).strip(" _-.:,#/")
 
 
 def _is_measure(tag: frozenset[str]) -> bool:

@@ -31,7 +31,7 @@ def tokens(text: str) -> list[str]:
 
 def split_words(text: str) -> list[str]:
     """Words, numbers and what stands between them, as written. Joined, they give the text."""
-    return re.split(rf"({_TOKEN.pattern})", _CAMEL_HUMP.sub(" ", text))
+    return [p for hump in _CAMEL_HUMP.split(text) for p in re.split(f"({_TOKEN.pattern})", hump)]
 
 
 def squash(text: str) -> str:

@@ -46,7 +46,7 @@ class Meaning:
     @property
     def vague(self) -> bool:
         """Only a part of the header matched, and the rest may make it something else."""
-        return not self.concepts.isdisjoint({_UNKNOWN, "id", "number", "clerical"})
+        return not self.concepts.isdisjoint({_UNKNOWN, "id", "number", "clerical", "planned"})
 
     @property
     def axis(self) -> int | None:
@@ -89,6 +89,8 @@ def _understand(header: str, vocabulary: Vocabulary) -> Meaning:
     known = _words(vocabulary)
     unit, words = _split_unit(header)
     meaning = _apply_rules(_concepts(words, known), unit, vocabulary)
+    if meaning.use == "reading" and "%" in header:
+        return Meaning("derived")
     if meaning.use in ("other", "outcome") and words and unit and unit.name == "t":
         # In "PPV T" the last letter is an axis, not tonnes.
         return _apply_rules(_concepts(tokens(header), known), None, vocabulary)

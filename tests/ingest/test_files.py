@@ -1,8 +1,6 @@
 """Hostile and huge files, read as the service reads them."""
 
-import io
 import struct
-import zipfile
 
 import pytest
 
@@ -11,17 +9,7 @@ from service.ingest import files
 from service.ingest.limits import MAX_FILE_BYTES, MAX_ROWS
 from service.ingest.readers import read_log
 from service.ingest.schemas import Hints
-from tests.support.logs import HEADER, ROWS, as_xlsx, as_zip
-
-SHEET = "xl/worksheets/sheet1.xml"
-
-
-def with_sheet(change):
-    """The sample workbook, with its sheet's XML changed and packed last."""
-    with zipfile.ZipFile(io.BytesIO(as_xlsx([HEADER, *ROWS]))) as source:
-        members = {name: source.read(name) for name in source.namelist()}
-    members[SHEET] = change(members.pop(SHEET))
-    return as_zip(members)
+from tests.support.logs import HEADER, ROWS, as_xlsx, with_sheet
 
 
 def with_stray_cell(column, row):

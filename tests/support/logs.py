@@ -108,3 +108,12 @@ def as_zip(members):
 def saved(save):
     save(out := io.BytesIO())
     return out.getvalue()
+
+
+def with_sheet(change, rows=(HEADER, *ROWS)):
+    """An xlsx workbook, with its sheet's XML changed and packed last."""
+    sheet = "xl/worksheets/sheet1.xml"
+    with zipfile.ZipFile(io.BytesIO(as_xlsx(rows))) as source:
+        members = {name: source.read(name) for name in source.namelist()}
+    members[sheet] = change(members.pop(sheet))
+    return as_zip(members)
