@@ -1,6 +1,5 @@
 """Serve the API on a socket until a signal says to stop."""
 
-import gc
 import socket
 import threading
 from types import FrameType
@@ -13,6 +12,7 @@ from service.app import create_app
 from service.cli.demo import show_demo, start_demo
 from service.db.database import Database
 from service.http.auth import is_loopback
+from service.http.interpreter import tune_interpreter
 from service.settings import Settings
 
 _GRACE_S = 20
@@ -55,8 +55,5 @@ def run_server(
     if demo and (job_id := start_demo(database, settings)):
         arguments = (database, job_id, address, exposed)
         threading.Thread(target=show_demo, args=arguments, daemon=True).start()
-    # The collector would otherwise walk every imported module in the middle of a request.
-    gc.freeze()
-    # A large batch makes tens of thousands of containers, and no cycles.
-    gc.set_threshold(100_000)
+    tune_interpreter()
     _Server(app).run([listener])

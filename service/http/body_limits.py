@@ -1,5 +1,6 @@
 """How much a route takes in a request's body. More is refused before it is parsed."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -84,7 +85,7 @@ class _Meter:
             self._outline = self._outline or JsonOutline(limit.values, limit.items)
             self._outline.extend(chunk)
             if not message.get("more_body"):
-                self._outline.finish()
+                await asyncio.to_thread(self._outline.finish)
         return message
 
 

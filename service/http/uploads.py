@@ -15,11 +15,13 @@ from starlette.datastructures import FormData, UploadFile
 from service.core.errors import Refusal
 from service.errors import UnsupportedType
 from service.http.body_limits import media_type
+from service.http.interpreter import let_go, no_full_collection
+from service.http.large_json import parse_in_slices
 from service.http.openapi import shared_schema
 from service.http.problems import no_room
 from service.ingest.limits import MAX_FILE_BYTES
 from service.ingest.schemas import Hints
-from service.ingest.uploads import UploadedFile
+from service.ingest.uploads import MoreRecords, UploadedFile
 
 Result = TypeVar("Result")
 Body = TypeVar("Body", bound=BaseModel)
@@ -38,9 +40,10 @@ _FILE = {
 }
 
 
-async def in_turn(work: Callable[[], Result]) -> Result:
+async def in_turn(work: Callable[[], Result], queue: CapacityLimiter = _AT_ONCE) -> Result:
     """Run work on a whole dataset, off the event loop."""
-    return await to_thread.run_sync(work, limiter=_AT_ONCE)
+    with no_full_collection():
+        return await to_thread.run_sync(work, limiter=queue)
 
 
 async def handle_upload(
@@ -52,10 +55,10 @@ async def handle_upload(
     """Call `work` with the body's fields and its upload."""
     sent_as = media_type(request.scope)
     is_small = 0 < int(request.headers.get("content-length", 0)) <= _SMALL_BYTES
-    run = partial(to_thread.run_sync, limiter=_SMALL_AT_ONCE if is_small else _AT_ONCE)
+    run = partial(in_turn, queue=_SMALL_AT_ONCE if is_small else _AT_ONCE)
     if sent_as == b"application/json":
         async with _spooled_json(request) as file:
-            return await run(lambda: work(records := _read_json(file, json_type), records))
+            return await run(lambda: _work_on_json(file, json_type, work))
     if sent_as == b"multipart/form-data":
         async with spooled_form(request) as form:
             return await run(lambda: work(*_read_form(form, form_type)))
@@ -92,11 +95,18 @@ async def _spooled_json(request: Request) -> AsyncIterator[IO[bytes]]:
         yield file
 
 
-def _read_json(file: IO[bytes], json_type: type[Body]) -> Body:
+def _work_on_json(
+    file: IO[bytes], json_type: type[Body], work: Callable[[Any, Body], Result]
+) -> Result:
     try:
-        return json_type.model_validate_json(file.read())
+        body = parse_in_slices(json_type, file.read())
     except ValidationError as error:
         raise RequestValidationError(error.errors(include_input=False)) from None
+    try:
+        return work(body, body)
+    finally:
+        if isinstance(body, MoreRecords):
+            let_go(body.records)
 
 
 def _read_form(form: FormData, form_type: type[Body]) -> tuple[Body, UploadedFile]:

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.core.errors import Refusal
 from service.http.body_limits import media_type
+from service.http.large_json import parse_in_slices
 from service.http.problems import refuse
 from service.http.proxies import route_path
 from service.predictions.dependencies import run_in_pool
@@ -20,7 +21,7 @@ from service.predictions.routes import router
 
 _LARGE_BODY_BYTES = 2**14
 _ROUTES = {
-    route.path: (route, get_type_hints(route.endpoint)["body"].model_validate_json)
+    route.path: (route, get_type_hints(route.endpoint)["body"])
     for route in router.routes
     if isinstance(route, APIRoute)
 }
@@ -36,14 +37,15 @@ class FastPath:
         found = scope.get("method") == "POST" and _ROUTES.get(route_path(scope))
         if not (found and media_type(scope) == b"application/json") or scope["query_string"]:
             return await self.app(scope, receive, send)
-        route, parse = found
+        route, body_type = found
         scope["route"] = route
         try:
             text = await _read(receive)
             try:
-                body = (
-                    parse(text) if len(text) < _LARGE_BODY_BYTES else await run_in_pool(parse, text)
-                )
+                if len(text) < _LARGE_BODY_BYTES:
+                    body = body_type.model_validate_json(text)
+                else:
+                    body = await run_in_pool(parse_in_slices, body_type, text)
             except ValidationError:
                 return await self.app(scope, _replay(text), send)
             response = await route.endpoint(body, Request(scope))
