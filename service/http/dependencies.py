@@ -1,5 +1,7 @@
 """What endpoints ask for in their signatures. All are async: a sync one costs a thread switch."""
 
+import re
+from datetime import date
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Security, params
@@ -7,6 +9,7 @@ from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
+from pydantic import BeforeValidator
 
 from service.db.database import Database
 from service.db.paging import PageRequest
@@ -72,6 +75,14 @@ async def _page(
     return PageRequest(limit, cursor)
 
 
+def _written_in_full(given: object) -> object:
+    """Pydantic would read a bare number as seconds since 1970."""
+    if isinstance(given, str) and not re.fullmatch(r"\d{4}-\d\d-\d\d", given):
+        raise ValueError("Write the date as YYYY-MM-DD")
+    return given
+
+
+QueryDate = Annotated[date, BeforeValidator(_written_in_full)]
 CanPredict = Annotated[Caller, Security(_NeedsScope("predict"), scopes=["predict"])]
 CanTrain = Annotated[Caller, Security(_NeedsScope("train"), scopes=["train"])]
 CanAdmin = Annotated[Caller, Security(_NeedsScope("admin"), scopes=["admin"])]

@@ -1,6 +1,5 @@
 """A site's readings."""
 
-from datetime import date as Date
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Body, Path, Query, Request
@@ -8,7 +7,7 @@ from fastapi import APIRouter, Body, Path, Query, Request
 from service.db.log import ReadingStatus
 from service.db.paging import Page
 from service.http.body_limits import BATCH_BODY, BLAST_BODY, LOG_BODY
-from service.http.dependencies import CanTrain, Db, Paging
+from service.http.dependencies import CanTrain, Db, Paging, QueryDate
 from service.http.openapi import problems
 from service.http.uploads import documented_body, documented_json, handle_upload
 from service.ingest.limits import MAX_LABEL_LENGTH
@@ -93,8 +92,12 @@ def list_readings(
     station: Annotated[str | None, Query(description="Only this station's.")] = None,
     blast_id: Annotated[str | None, Query(description="Only this blast's.")] = None,
     status: Annotated[list[ReadingStatus] | None, Query(description="Only these.")] = None,
-    first: Annotated[Date | None, Query(alias="from", description="From this date on.")] = None,
-    last: Annotated[Date | None, Query(alias="to", description="Up to and on this date.")] = None,
+    first: Annotated[
+        QueryDate | None, Query(alias="from", description="From this date on.")
+    ] = None,
+    last: Annotated[
+        QueryDate | None, Query(alias="to", description="Up to and on this date.")
+    ] = None,
 ) -> Page[Reading]:
     """The readings as they stand now, each beside its forecast, in the order in which they came."""
     wanted = ReadingFilter(station, blast_id, status, first, last)
@@ -111,7 +114,7 @@ def confirm_readings(
     return Confirmed(readings=operations.confirm_readings(db, caller, site, body or Confirmation()))
 
 
-@router.put("/readings/{reading_id}")
+@router.put("/readings/{reading_id:int}")
 def correct_reading(
     site: SiteName, reading_id: Id, body: CorrectionById, caller: CanTrain, db: Db
 ) -> StoredReading:
@@ -119,7 +122,7 @@ def correct_reading(
     return operations.correct_reading(db, caller, site, reading_id, body)
 
 
-@router.delete("/readings/{reading_id}", status_code=204)
+@router.delete("/readings/{reading_id:int}", status_code=204)
 def withdraw_reading(
     site: SiteName, reading_id: Id, caller: CanTrain, db: Db, reason: Why = None
 ) -> None:
@@ -127,7 +130,7 @@ def withdraw_reading(
     operations.withdraw_reading(db, caller, site, reading_id, reason)
 
 
-@router.get("/readings/{reading_id}/history")
+@router.get("/readings/{reading_id:int}/history")
 def list_reading_history(site: SiteName, reading_id: Id, caller: CanTrain, db: Db) -> Page[Reading]:
     """Every version of a reading, oldest first, with the time, key and reason of each."""
     with db.read() as session:
@@ -172,7 +175,9 @@ def withdraw_blast_reading(
     station: StationName,
     caller: CanTrain,
     db: Db,
-    date: Annotated[Date | None, Query(description="Needed if the blast id was reused.")] = None,
+    date: Annotated[
+        QueryDate | None, Query(description="Needed if the blast id was reused.")
+    ] = None,
     reason: Why = None,
 ) -> None:
     """Withdraw a blast's reading at a station. It stays in the log, and out of every fit."""
