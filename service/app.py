@@ -31,6 +31,7 @@ from service.predictions.fast_path import FastPath
 from service.registry import routes as registry
 from service.reports import routes as reports
 from service.settings import Settings
+from service.sites import plan_routes as plans
 from service.sites import reading_routes as readings
 from service.sites import routes as sites
 from service.training import routes as training
@@ -47,6 +48,7 @@ _DOMAINS = (
     registry,
     reports,
     health,
+    plans,  # Last, since a blast id in a path may hold a slash.
 )
 
 

@@ -55,6 +55,8 @@ def _create_log_tables() -> None:
         sa.Column("key_id", sa.Text()),
         _required("created_at", sa.DateTime()),
         sa.Column("replaced_at", sa.DateTime()),
+        _required("summary", JSON),
+        _required("delays", JSON),
         _required("features", JSON),
         _required("holes", JSON),
         sa.PrimaryKeyConstraint("id", name="pk_blasts"),
@@ -85,6 +87,9 @@ def _create_log_tables() -> None:
         sa.Column("forecast_mm_s", sa.Double()),
         sa.Column("forecast_upper_mm_s", sa.Double()),
         sa.Column("forecast_widening", sa.Double()),
+        sa.Column("forecast_airblast_db", sa.Double()),
+        sa.Column("forecast_airblast_upper_db", sa.Double()),
+        sa.Column("forecast_airblast_widening", sa.Double()),
         sa.PrimaryKeyConstraint("site", "entry", name="pk_readings"),
     )
     for columns in (

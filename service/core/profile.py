@@ -16,7 +16,8 @@ from service.core.readings import Readings
 GREATEST_VECTOR_RATIO = math.sqrt(3)
 """Three equal components that peak at the same instant."""
 
-COMPONENTS = ("transverse_mm_s", "vertical_mm_s", "longitudinal_mm_s")
+_COMPONENTS = ("transverse_mm_s", "vertical_mm_s", "longitudinal_mm_s")
+MEASURES = (*_COMPONENTS, "vector_sum_mm_s", "frequency_hz", "airblast_db")
 _FEWEST_RATIOS, _RATIO_QUANTILE = 10, 0.9
 
 
@@ -38,20 +39,16 @@ class Profile(Record):
 
 
 def fit_profile(readings: Readings, measures: Mapping[str, Floats]) -> Profile:
-    """`measures` holds further columns by their names in the log, with NaN for gaps."""
-
-    def column(name: str) -> Floats:
-        return measures.get(name, np.full(len(readings), np.nan))
-
+    """`measures` holds a column for each of `MEASURES`, with NaN for gaps."""
     inputs = readings.inputs
-    largest = np.max([column(name) for name in COMPONENTS], axis=0)
+    largest = np.max([measures[name] for name in _COMPONENTS], axis=0)
     # A log of the largest component need not list the three.
     largest = np.where(np.isnan(largest) & readings.exact, readings.ppv_mm_s, largest)
     return Profile(
         geometry=Geometry.of(inputs.distance_m, inputs.positions),
-        frequencies=Frequencies.of(inputs.distance_m, column("frequency_hz")),
-        vector_ratio=_vector_ratio(column("vector_sum_mm_s"), largest),
-        airblast=AirblastLaw.of(readings, column("airblast_db")),
+        frequencies=Frequencies.of(inputs.distance_m, measures["frequency_hz"]),
+        vector_ratio=_vector_ratio(measures["vector_sum_mm_s"], largest),
+        airblast=AirblastLaw.of(readings, measures["airblast_db"]),
     )
 
 

@@ -40,6 +40,8 @@ class BlastRow(Base):
     key_id: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=utc_now)
     replaced_at: Mapped[datetime | None]
+    summary: Mapped[JsonObject]
+    delays: Mapped[JsonObject]
     features: Mapped[JsonObject]
     holes: Mapped[JsonList]
 
@@ -100,3 +102,6 @@ class ReadingRow(Base):
     forecast_upper_mm_s: Mapped[float | None]
     forecast_widening: Mapped[float | None]
     """What the site would have answered before the blast, and the widening within that bound."""
+    forecast_airblast_db: Mapped[float | None]
+    forecast_airblast_upper_db: Mapped[float | None]
+    forecast_airblast_widening: Mapped[float | None]

@@ -49,7 +49,7 @@ class Pattern:
 
     def features(self, facts: SiteFacts, given: Mapping[str, float]) -> dict[str, float]:
         """Those given, and those of the site's that follow from the holes, whichever is more."""
-        derived = self.loading.features() if self.is_listed else {}
+        derived = self.loading.features(facts.ranges) if self.is_listed else {}
         return dict(given) | {
             name: max(value, given.get(name, 0))
             for name, value in derived.items()

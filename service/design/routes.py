@@ -3,8 +3,11 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from service.core.blasting.limits import STANDARDS, Standard
+from service.core.errors import Refusal
+from service.db.database import Database
 from service.db.paging import Page
 from service.design import assessment, charges, grid
 from service.design.blast_schemas import (
@@ -13,6 +16,7 @@ from service.design.blast_schemas import (
     Grid,
     GridRequest,
 )
+from service.design.pattern import AnyFiring, with_plan
 from service.design.schemas import (
     ChargeTable,
     ChargeTableRequest,
@@ -25,9 +29,11 @@ from service.http.dependencies import CanPredict, CanTrain, Db, Paging
 from service.http.openapi import download, problems
 from service.predictions.dependencies import json_response, run_in_pool, serving_models_for
 from service.predictions.receptors import Receptor, ReceptorDefinition
+from service.predictions.serving_models import ServingModels
 from service.registry.operations import find_site
 from service.registry.routes import SiteName
 from service.sites import receptors
+from service.sites.plans import find_plan
 
 ReceptorName = Annotated[str, Path(min_length=1, max_length=200, examples=["school"])]
 
@@ -83,17 +89,34 @@ async def export_charge_table(
 @router.post("/assess", response_model=Assessment)
 @BLAST_BODY
 async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db: Db) -> Response:
-    """What a whole blast is expected to give at each receptor, and which of them governs."""
+    """Whether a whole blast is within its receptors' limits, and how much each hole may hold."""
     serving = await serving_models_for(request, body)
+    body = await _planned(db, serving, body)
     return await run_in_pool(lambda: json_response(assessment.assess(serving, body)))
 
 
 @router.post("/grid", response_model=Grid)
 @BLAST_BODY
-async def map_blast(body: GridRequest, request: Request, _: CanPredict) -> Response:
+async def map_blast(body: GridRequest, request: Request, _: CanPredict, db: Db) -> Response:
     """A grid of PPV around a blast, with contours as GeoJSON in the caller's coordinates."""
     serving = await serving_models_for(request, body)
+    body = await _planned(db, serving, body)
     return await run_in_pool(lambda: json_response(grid.grid(serving, body)))
+
+
+async def _planned(database: Database, serving: ServingModels, firing: AnyFiring) -> AnyFiring:
+    """Only a request that names a stored plan reads the database."""
+    site, blast_id = serving.site, firing.blast_id
+    if not blast_id:
+        return firing
+    if not site:
+        raise Refusal("missing_field", "Send `site` with `blast_id`.")
+
+    def read() -> AnyFiring:
+        with database.read() as session:
+            return with_plan(firing, find_plan(session, site, blast_id))
+
+    return await run_in_threadpool(read)
 
 
 @router.get("/limits")

@@ -22,6 +22,7 @@ from service.db.registry import SiteRow
 from service.ingest.text import fold_name, quote
 from service.predictions.receptors import Receptor
 from service.predictions.units import NOWHERE, Xyz
+from service.registry.widening import airblast_widening
 
 Aliases = Mapping[str, tuple[str, float]]
 """Each name that an input goes by, with our name for it and the factor to our unit."""
@@ -118,8 +119,14 @@ def load_facts(
         ranges=(law.ranges if law else {}) | (model.ranges if model else {}),
         stations=stations,
         receptors={row.name: as_receptor(row) for row in session.scalars(stored)},
+        profile=stored_profile(site).renamed(lambda name: stations[fold_name(name)].name),
+        airblast_widening=airblast_widening(site),
         implausible=None if site.law_confirmed else _implausible(law),
     )
+
+
+def stored_profile(site: SiteRow) -> Profile:
+    return Profile.model_validate(site.profile or {})
 
 
 def _implausible(law: FittedModel | None) -> Notice | None:

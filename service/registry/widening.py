@@ -10,10 +10,21 @@ def site_widening(site: SiteRow) -> float:
     return float(max((found or {}).get("widening", 0) for found in (site.scorecard, site.verdict)))
 
 
+def airblast_widening(site: SiteRow) -> float:
+    return float(((site.scorecard or {}).get("airblast") or {}).get("widening", 0))
+
+
 def drift_notices(site: SiteRow, *, widened: bool = True) -> list[Notice]:
     scorecard = site.scorecard and Scorecard.model_validate(site.scorecard)
+    notices = []
+    if scorecard and scorecard.airblast and scorecard.airblast.drifted:
+        message = (
+            "The site's latest airblast ran above its forecasts, so the margin of that bound has "
+            f"been widened by {airblast_widening(site):.0%}. Look at the stemming and the weather."
+        )
+        notices.append(Notice(code="drifted", message=message))
     if not (scorecard and scorecard.drifted):
-        return []
+        return notices
     remedy = (
         f"so the bound's margin has been widened by {site_widening(site):.0%}. Look for a change "
         "in the ground, the blasts or the instruments."
@@ -21,7 +32,7 @@ def drift_notices(site: SiteRow, *, widened: bool = True) -> list[Notice]:
         else "and a request by `model_id` makes no allowance for that. Ask by `site` instead."
     )
     message = f"The site's latest readings ran above its forecasts, {remedy}"
-    return [Notice(code="drifted", message=message)]
+    return [Notice(code="drifted", message=message), *notices]
 
 
 def bound_notices(site: SiteRow) -> list[Notice]:

@@ -1,8 +1,7 @@
 """Complete an upload's rows from what their site knows, or reject them with the reason."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -10,16 +9,15 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from service.core.base import Notice
-from service.core.readings import POSITION_FIELDS
 from service.db.log import FITTED, ReadingRow
 from service.ingest.text import fold_name, quote
 from service.sites.censored_levels import fill_censored_levels
+from service.sites.joining import join_rows
 from service.sites.log import CURRENT, find_entries
 from service.sites.matching import name_key
-from service.sites.stations import spellings, station_positions
-from service.sites.values import Position, ReadingValues, Row
+from service.sites.stations import spellings
+from service.sites.values import ReadingValues, Row
 
-_LEAST_DISTANCE_M = 0.1
 _MISSING = {
     "distance_m": "The distance is missing, and no positions or stored blast give it.",
     "charge_kg": "The charge is missing, and no stored blast gives it.",
@@ -33,6 +31,7 @@ def complete_rows(
     rows, warnings = respell(rows, "station", spellings(session, site).values())
     rows, merged_blasts = respell(rows, "blast_id", ())
     rows, assumed = fill_censored_levels(session, site, rows)
+    rows = join_rows(session, site, rows)
     if any(row.reason is None and None in row.values[3:6] for row in rows):
         complete = _Completer(session, site).complete
         rows = [row if row.reason else complete(row) for row in rows]
@@ -66,15 +65,11 @@ class _Completer:
 
     def __init__(self, session: Session, site: str) -> None:
         self._session, self._site = session, site
-        self._stations = station_positions(session, site)
         self._of_blast = cache(self._load_blast)
 
     def complete(self, row: Row) -> Row:
         values = row.values
-        values = values._replace(
-            distance_m=values.distance_m or _distance_m(values, self._stations),
-            charge_kg=values.charge_kg or self._charge_kg(values),
-        )
+        values = values._replace(charge_kg=values.charge_kg or self._charge_kg(values))
         lacking = (reason for name, reason in _MISSING.items() if getattr(values, name) is None)
         return Row(row.line, next(lacking, None), values)
 
@@ -89,13 +84,3 @@ class _Completer:
     def _load_blast(self, key: str | None) -> list[ReadingValues]:
         conditions = CURRENT, ReadingRow.status.in_(FITTED), ReadingRow.blast_key == key
         return [entry.values for entry in find_entries(self._session, self._site, *conditions)]
-
-
-def _distance_m(values: ReadingValues, stations: Mapping[str, Position]) -> float | None:
-    """In plan, between the row's own positions or to its station's."""
-    blast_x, blast_y, _, x, y, _ = map(values.details.get, POSITION_FIELDS)
-    if x is None:
-        x, y, _ = stations.get(values.station or "", (None, None, None))
-    if blast_x is None or blast_y is None or x is None or y is None:
-        return None
-    return max(math.hypot(x - blast_x, y - blast_y), _LEAST_DISTANCE_M)

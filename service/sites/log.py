@@ -30,6 +30,9 @@ class StoredForecast(NamedTuple):
     ppv_mm_s: float | None = None
     upper_mm_s: float | None = None
     widening: float | None = None
+    airblast_db: float | None = None
+    airblast_upper_db: float | None = None
+    airblast_widening: float | None = None
 
 
 @dataclass(slots=True)
@@ -78,7 +81,7 @@ _VALUES = [
     sa.cast(column, sa.Text) if column.key in ("features", "details") else column
     for column in (getattr(ReadingRow, name) for name in ReadingValues._fields)
 ]
-_FORECAST = [f"forecast_{name}" for name in ("model_id", "mm_s", "upper_mm_s", "widening")]
+_FORECAST = [f"forecast_{name}" for name in ("model_id", "mm_s", *StoredForecast._fields[2:])]
 _STATE = ["status", "order_time", "line", "reason", "contradicts"]
 
 
@@ -95,7 +98,7 @@ def find_entries(session: Session, site: str, *conditions: sa.ColumnElement[bool
     selected = sa.select(*_VALUES, *(getattr(ReadingRow, name) for name in names))
     rows = session.connection().execute(selected.where(ReadingRow.site == site, *conditions))
     entries = [
-        Entry(_values(*row[:9]), *row[9:14], StoredForecast(*row[14:18]), *row[18:])  # type: ignore[call-arg]
+        Entry(_values(*row[:9]), *row[9:14], StoredForecast(*row[14:21]), *row[21:])  # type: ignore[call-arg]
         for row in rows
     ]
     return sorted(entries, key=lambda entry: entry.number)
@@ -121,11 +124,15 @@ def fitted_at(position: int) -> sa.ColumnElement[bool]:
     return sa.and_(ReadingRow.entry <= position, standing, ReadingRow.status.in_(FITTED))
 
 
-def load_values(session: Session, site: str, position: int) -> list[ReadingValues]:
-    """The log as it stood at a position, in order of time."""
+def load_values(
+    session: Session, site: str, position: int, latest: int | None = None
+) -> list[ReadingValues]:
+    """The log as it stood at a position, or so many of its latest readings, in order of time."""
     selected = sa.select(*_VALUES).where(ReadingRow.site == site, fitted_at(position))
-    ordered = selected.order_by(ReadingRow.order_time, ReadingRow.reading)
-    return [_values(*row) for row in session.connection().execute(ordered)]
+    ordered = selected.order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc()).limit(
+        latest
+    )
+    return [_values(*row) for row in session.connection().execute(ordered)][::-1]
 
 
 def load_by_id(

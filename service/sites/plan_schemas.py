@@ -7,10 +7,17 @@ from pydantic import Field
 
 from service.core.base import Notice, Record, Request
 from service.core.blasting.delays import WINDOW_MS, Timing
+from service.ingest.limits import MAX_HOLES
+from service.ingest.uploads import MoreFile
 from service.predictions.receptors import Position
-from service.predictions.schemas import Features, ImperialField, Name, example
+from service.predictions.schemas import Features, ImperialField, Name
 
-MOST_HOLES = 10_000
+PLAN_EXAMPLE = {
+    "holes": [
+        {"id": "A1", "x_m": 0, "y_m": 0, "charge_kg": 60, "time_ms": 0},
+        {"id": "A2", "x_m": 4, "y_m": 0, "charge_kg": 60, "time_ms": 25},
+    ]
+}
 
 
 class Hole(Position):
@@ -25,7 +32,7 @@ class Hole(Position):
     """When it fires, from the start of the blast."""
 
 
-Holes = Annotated[list[Hole], Field(min_length=1, max_length=MOST_HOLES, fail_fast=True)]
+Holes = Annotated[list[Hole], Field(min_length=1, max_length=MAX_HOLES, fail_fast=True)]
 
 
 class Delays(Request):
@@ -46,16 +53,13 @@ class Delays(Request):
 class NewPlan(Delays):
     """A blast as it is to be loaded."""
 
-    model_config = example(
-        holes=[
-            {"id": "A1", "x_m": 0, "y_m": 0, "charge_kg": 60, "time_ms": 0},
-            {"id": "A2", "x_m": 4, "y_m": 0, "charge_kg": 60, "time_ms": 25},
-        ]
-    )
-
     holes: Holes
     features: Features | None = None
     """Further inputs that do not follow from the holes, such as `burden_m`."""
+
+
+class PlanFile(Delays, MoreFile):
+    """The form fields beside a hole list."""
 
 
 class PlanSummary(Record):
@@ -65,13 +69,13 @@ class PlanSummary(Record):
     """Decks of one hole count once."""
     total_charge_kg: float
     charge_per_delay_kg: float
-    """The heaviest 8 ms with no scatter. A reading of this blast that has no charge takes this."""
+    """The heaviest 8 ms with no scatter. That is how logs count the charge per delay."""
     total_charge_lb: ImperialField = None
     charge_per_delay_lb: ImperialField = None
 
 
 class Plan(NewPlan, PlanSummary):
-    """A stored plan, in the units in which it was sent. A file's holes are in metric."""
+    """A stored plan. Holes sent as JSON keep their units, and all else is metric."""
 
     warnings: list[Notice]
     """What was noticed as it was stored."""

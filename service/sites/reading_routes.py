@@ -42,7 +42,7 @@ ReplacesLog = Annotated[
     Query(description="First withdraw every reading, as after a first upload in the wrong unit."),
 ]
 
-_UNSUPPORTED = {415: "The body is neither a form with a file nor JSON."}
+UNSUPPORTED = {415: "The body is neither a form with a file nor JSON."}
 _AMBIGUOUS = {409: "The blast id and the station name more than one reading."}
 _EXAMPLE = {
     "distance_m": 300,
@@ -58,12 +58,12 @@ router = APIRouter(prefix="/sites/{site}", tags=["Site log"])
     "/readings.json",
     name="add_reading_records",
     description="POST /sites/{site}/readings for generated clients, which send that path a file.",
-    responses=problems(_UNSUPPORTED),
+    responses=problems(UNSUPPORTED),
     openapi_extra=documented_json(MoreRecords, _RECORDS),
 )
 @router.post(
     "/readings",
-    responses=problems(_UNSUPPORTED),
+    responses=problems(UNSUPPORTED),
     openapi_extra=documented_body(MoreFile, MoreRecords, _RECORDS),
 )
 @LOG_BODY
@@ -139,7 +139,7 @@ def list_reading_history(site: SiteName, reading_id: Id, caller: CanTrain, db: D
 
 @router.put(
     "/blasts/{blast_id:path}/readings/{station:path}",
-    responses=problems(_AMBIGUOUS | _UNSUPPORTED),
+    responses=problems(_AMBIGUOUS | UNSUPPORTED),
     openapi_extra=documented_body(EventForm, Correction, _EXAMPLE),
 )
 @BLAST_BODY

@@ -18,6 +18,7 @@ from service.ingest.limits import MAX_LABEL_LENGTH, MAX_ROWS
 from service.ingest.records import Measurement
 from service.ingest.schemas import Part
 from service.ingest.text import tidy
+from service.predictions.schemas import ImperialField
 from service.sites.values import Position
 
 
@@ -198,6 +199,9 @@ class ReadingForecast(Record):
     upper_mm_s: float
     """The 95% bound, with the widening that the site had then."""
     model_id: str
+    airblast_db: ImperialField = None
+    """Given, with its 95% bound, if the site had measured airblast by then."""
+    airblast_upper_db: ImperialField = None
 
 
 class Reading(Record):

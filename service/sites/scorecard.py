@@ -10,7 +10,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from service.core.arrays import Ints
-from service.core.models.forecast import Forecast
+from service.core.blasting.quantities import to_decibels, to_pascals
+from service.core.models.airblast import AirblastLaw
+from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
 from service.core.monitoring.scorecard import Scorecard, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
@@ -18,10 +20,12 @@ from service.db.registry import SiteRow
 from service.predictions.predictor import Predictor
 from service.predictions.schemas import ModelSelector
 from service.predictions.serving_models import load_predictor
-from service.registry.widening import site_widening
+from service.predictions.site_facts import stored_profile
+from service.registry.widening import airblast_widening, site_widening
 from service.sites.blast_groups import group_blasts
 from service.sites.log import CURRENT, Entry, StoredForecast
 from service.sites.matching import name_key
+from service.sites.profile import profile_at
 from service.sites.stations import station_positions
 from service.sites.values import ReadingValues, as_readings
 
@@ -35,8 +39,11 @@ def add_forecasts(
     """Give each new entry what the site would have answered before its blast's first reading."""
     by_forecaster: dict[_Forecaster, list[Entry]] = defaultdict(list)
     wanted = [entry for entry in entries if entry.forecast is None]
-    for entry, forecaster in zip(wanted, _forecasters(site, wanted, related), strict=True):
-        by_forecaster[forecaster].append(entry)
+    firsts = list(_first_readings(wanted, related))
+    serving = site.model_id or site.law_id, site_widening(site)
+    for entry, first in zip(wanted, firsts, strict=True):
+        then = first and first.forecast
+        by_forecaster[(then.model_id, then.widening) if then else serving].append(entry)
     for (model_id, widening), group in by_forecaster.items():
         if predictor := load_predictor(session, model_id):
             predictor = replace(predictor, widening=widening or 0.0)
@@ -45,15 +52,34 @@ def add_forecasts(
             for entry, (median, upper) in zip(group, levels, strict=True):
                 if 0 < median <= upper < np.inf:
                     entry.forecast = StoredForecast(model_id, median, upper, predictor.widening)
+    if airblast := stored_profile(site).airblast:
+        pairs = list(zip(wanted, firsts, strict=True))
+        new = [entry for entry, first in pairs if not first]
+        _add_airblast(airblast, airblast_widening(site), new)
+        if late := [entry for entry, first in pairs if first]:
+            # No version of this law is kept, but the log as it stood gives it again.
+            first = min(filter(None, firsts), key=lambda entry: entry.number)
+            law = profile_at(session, site, first.number - 1).airblast
+            _add_airblast(law, (first.forecast and first.forecast.airblast_widening) or 0.0, late)
 
 
-def _forecasters(
-    site: SiteRow, entries: Sequence[Entry], related: Sequence[Entry]
-) -> Iterator[_Forecaster]:
+def _add_airblast(law: AirblastLaw | None, widening: float, entries: Sequence[Entry]) -> None:
+    if not (law and entries):
+        return
+    inputs = as_readings([entry.values for entry in entries], np.arange(len(entries))).inputs
+    forecast = law.forecast(inputs, widening)
+    uppers = to_decibels(forecast.upper_pa(DEFAULT_CONFIDENCE)).tolist()
+    for entry, median, upper in zip(entries, forecast.median_db.tolist(), uppers, strict=True):
+        entry.forecast = entry.forecast and entry.forecast._replace(
+            airblast_db=median, airblast_upper_db=upper, airblast_widening=widening
+        )
+
+
+def _first_readings(entries: Sequence[Entry], related: Sequence[Entry]) -> Iterator[Entry | None]:
+    """For each entry, the first that the log had of its blast."""
     earlier: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in related:
         earlier[name_key(entry.values.blast_id)].append(entry)
-    serving = site.model_id or site.law_id, site_widening(site)
     for entry in entries:
         blast_id, date = entry.values.blast_id, entry.values.date
         others = earlier.get(name_key(blast_id), ()) if blast_id else entry.replaces
@@ -62,12 +88,7 @@ def _forecasters(
             for other in others
             if None in (date, other.values.date) or date == other.values.date
         )
-        first = next(same_blast, None)
-        yield (
-            (first.forecast.model_id, first.forecast.widening)
-            if first and first.forecast
-            else serving
-        )
+        yield next(same_blast, None)
 
 
 def forecast_of(
@@ -86,21 +107,38 @@ def score_site(session: Session, site: str) -> Scorecard | None:
     times = (sa.cast(column, sa.Text) for column in (ReadingRow.date, ReadingRow.logged_at))
     labels = ReadingRow.blast_key, ReadingRow.station, *times, ReadingRow.charge_kg
     forecast = (
-        ReadingRow.forecast_mm_s,
-        ReadingRow.forecast_upper_mm_s,
-        ReadingRow.forecast_widening,
+        "mm_s",
+        "upper_mm_s",
+        "widening",
+        "airblast_db",
+        "airblast_upper_db",
+        "airblast_widening",
+    )
+    measured = (
+        ReadingRow.ppv_mm_s,
+        ReadingRow.censoring,
+        ReadingRow.details["airblast_db"].as_float(),
     )
     latest = (
-        sa.select(*labels, ReadingRow.ppv_mm_s, ReadingRow.censoring, *forecast)
+        sa.select(
+            *labels, *measured, *(getattr(ReadingRow, f"forecast_{name}") for name in forecast)
+        )
         .where(ReadingRow.site == site, CURRENT, ReadingRow.status.in_(FITTED))
         .order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
         .limit(RECENT_READINGS)
     )
-    rows = [row for row in session.connection().execute(latest).all()[::-1] if row[-1] is not None]
+    rows = [row for row in session.connection().execute(latest).all()[::-1] if row.forecast_mm_s]
     if not rows:
         return None
-    level, censoring, median, upper, widening = np.array([row[5:] for row in rows], np.float64).T
-    return score_forecasts(level, censoring.astype(np.intp), median, upper, widening, _blasts(rows))
+    columns, blast = np.array([row[5:] for row in rows], np.float64).T, _blasts(rows)
+    level, censoring, _, median, upper, widening = columns[:6]
+    vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
+    airblast = None
+    if (heard := np.isfinite(columns[2] + columns[6])).any():
+        level, median, upper = to_pascals(columns[[2, 6, 7]][:, heard])
+        exact, blast = np.full(len(level), EXACT), number_labels(blast[heard].tolist())
+        airblast = score_forecasts(level, exact, median, upper, columns[8, heard], blast)
+    return Scorecard(**dict(vibration), airblast=airblast)
 
 
 def _blasts(rows: Sequence[Sequence[Any]]) -> Ints:

@@ -17,6 +17,7 @@ from service.db.registry import SiteRow
 from service.registry import changes
 from service.registry.operations import store_site_law
 from service.sites.log import load_values, readings_of
+from service.sites.profile import profile_at
 
 # A longer log is refitted once a hundredth of it has changed, so that adding a reading stays
 # quick. So few readings hardly move the law, and the scorecard acts on them at once.
@@ -86,6 +87,7 @@ def adopt_law(session: Session, site: SiteRow, dataset: DatasetRow | None) -> No
     """Serve the law of a dataset that holds just what the log does."""
     site.snapshot_id = dataset.id if dataset else None
     site.law_id = dataset.usbm["model_id"] if dataset and dataset.usbm else None
+    site.profile = profile_at(session, site, site.log_position).model_dump(mode="json")
     changes.record(session, site)
 
 

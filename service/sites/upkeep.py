@@ -26,6 +26,13 @@ def write_entries(
     """Call with the site locked, and then call `keep_current`."""
     add_forecasts(session, site, entries, related)
     note_stations(session, site.name, [entry.values for entry in entries])
+    # A stored plan brings inputs that no upload has declared.
+    new = set().union(*(entry.values.features for entry in entries))
+    new -= {feature["name"] for feature in site.features}
+    site.features = [
+        *site.features,
+        *({"name": n, "use": "design", "headers": {}} for n in sorted(new)),
+    ]
     log.append(session, site, entries, source)
 
 

@@ -116,7 +116,7 @@ def as_readings(
         column("charge_kg"),
         np.array([each.station or NO_STATION for each in values], dtype=object),
         {name: np.array([each.features.get(name) for each in values], float) for name in features},
-        _positions(values, stations),
+        positions_of(values, stations),
     )
     return Readings(inputs, column("ppv_mm_s"), column("censoring", np.intp), blast)
 
@@ -126,7 +126,9 @@ def detail(values: Sequence[ReadingValues], name: str) -> Floats:
     return np.array([each.details.get(name) for each in values], dtype=np.float64)
 
 
-def _positions(values: Sequence[ReadingValues], stations: Mapping[str, Position]) -> Floats | None:
+def positions_of(
+    values: Sequence[ReadingValues], stations: Mapping[str, Position]
+) -> Floats | None:
     if not stations and not any(each.details for each in values):
         return None
     positions = np.column_stack([detail(values, name) for name in POSITION_FIELDS])

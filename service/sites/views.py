@@ -136,6 +136,8 @@ def describe_reading(row: ReadingRow) -> Reading:
             "ppv_mm_s": row.forecast_mm_s,
             "upper_mm_s": row.forecast_upper_mm_s,
             "model_id": row.forecast_model_id,
+            "airblast_db": row.forecast_airblast_db,
+            "airblast_upper_db": row.forecast_airblast_upper_db,
         }
     )
     stored = {name: value for name, value in vars(row).items() if name in Reading.model_fields}

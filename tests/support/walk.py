@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from service.sites.plan_schemas import PLAN_EXAMPLE
 from tests.support.sites import QUICK, look, simulated_records, submit
 
 COMPARISON = {"kind": "compare", "candidates": [{"algorithm": "indian-standard"}]}
@@ -27,6 +28,7 @@ def furnish(client, run_jobs, site, dataset_id):
     trained, compared = submit(client, dataset_id), submit(client, dataset_id, COMPARISON)
     run_jobs()
     assert client.put(f"/sites/{site}/receptors/school", json=_RECEPTOR).is_success
+    assert client.put(f"/sites/{site}/blasts/simulated-61", json=PLAN_EXAMPLE).is_success
     ids = {"dataset_id": dataset_id, "job_id": compared, "name": "school", "site": site}
     ids |= {"blast_id": "simulated-61", "station": "station-1", "reading_id": "1"}
     return ids | {"model_id": look(client, trained)["model_id"]}

@@ -55,6 +55,11 @@ class Geometry(Record):
         in_plan = telling.any() or without_heights.sum() > np.isfinite(plan).sum() / 2
         return cls(measure="plan" if in_plan else None, nearest_m=nearest_m)
 
+    def for_readings(self) -> Self:
+        """A reading put too far away can only raise the law, so its heights get more trust."""
+        greatest_m = max(self.greatest_height_m, _MOST_RELIEF_M / _HEADROOM)
+        return self.model_copy(update={"greatest_height_m": greatest_m})
+
     def distances(
         self, blast: Floats, station: Floats, underground: bool = False
     ) -> tuple[Floats, Mask]:

@@ -16,6 +16,7 @@ from service.core.models.extrapolation import fade_discount, keep_above_law
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
 from service.core.models.laws import Law
 from service.core.models.paper import PaperCurve
+from service.core.models.station_effects import StationEffects
 from service.core.readings import NO_STATION, Inputs
 from service.core.spec import Recipe
 
@@ -47,6 +48,8 @@ class FittedModel(Record):
     """The lowest and highest value in training, of each input and of `ppv_mm_s`."""
     site_law: Law | None = None
     """The floor of an anchored model's bound nearer than was measured. Format 1 has none."""
+    station_effects: StationEffects | None = None
+    """A site law's. They raise its bound at a loud station, and never lower it."""
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
@@ -85,7 +88,8 @@ class FittedModel(Record):
         """A further input that is absent or NaN is missing, which widens the bound."""
         curve = self.curve
         if isinstance(curve, Law):
-            return curve.forecast(inputs)
+            effects = self.station_effects
+            return effects.as_floor(curve, inputs) if effects else curve.forecast(inputs)
         if absent := [name for name in self.features if name not in inputs.features]:
             gaps = dict.fromkeys(absent, np.full(len(inputs), np.nan))
             inputs = replace(inputs, features={**inputs.features, **gaps})

@@ -17,12 +17,12 @@ from pydantic import Field
 from service.core.arrays import Floats
 from service.core.base import Record
 from service.core.models.extrapolation import fade_discount
-from service.core.models.forecast import Forecast
+from service.core.models.forecast import Floor, Forecast
 from service.core.models.laws import Law
 from service.core.readings import NO_STATION, Inputs, Readings
 from service.core.stats.mixed import Term, fit_mixed, indicators
 
-_MOST_STATIONS = 200
+_MOST_STATIONS, _LATEST_READINGS = 200, 5000
 # The mixed model's priors suit ln PPV, so residuals of any quantity are brought to its scatter.
 _USUAL_SCATTER, _STATION_DEVIATION = 0.44, 0.2
 # Stations may explain at most half of the variance, as few readings tend to flatter them.
@@ -43,6 +43,7 @@ class StationEffects(Record):
 
     @classmethod
     def of(cls, readings: Readings, law: Law) -> Self:
+        readings = readings.take(np.arange(len(readings))[-_LATEST_READINGS:])
         station, distance_m = readings.inputs.station, readings.inputs.distance_m
         counts = Counter(name for name in station.tolist() if name != NO_STATION)
         names = [name for name, _ in counts.most_common(_MOST_STATIONS)]
@@ -85,6 +86,14 @@ class StationEffects(Record):
             return replace(plain, median=plain.median * np.exp(shift), scale=plain.scale * scale)
 
         return fade_discount(own(inputs), own, inputs, self._columns(inputs)[:, 2:])
+
+    def as_floor(self, law: Law, inputs: Inputs) -> Forecast:
+        """The law's own forecast, with its bound no lower than that of each row's station."""
+        known = np.array([name in self.by_name for name in inputs.station.tolist()], dtype=bool)
+        if not known.any():
+            return law.forecast(inputs)
+        floor = Floor(known, (self.forecast(law, inputs.take(known)),))
+        return replace(law.forecast(inputs), floors=(floor,))
 
     def _columns(self, inputs: Inputs) -> Floats:
         rows, table = self._table

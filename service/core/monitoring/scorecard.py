@@ -44,29 +44,36 @@ class Widening(NamedTuple):
     """Whether the cause is more than one unlucky blast, which a 95% bound must expect."""
 
 
-class Scorecard(Record):
-    """How a site's latest readings, up to 3,000, lay against its earlier forecasts."""
+class Scores(Record):
+    """How readings of one quantity lay against their forecasts."""
 
     readings: int
     blasts: int
     coverage: float
     """The share of them at or under the 95% bound."""
     bias_ratio: float
-    """Measured over forecast PPV for the typical blast. Above 1, the site forecast too little."""
+    """Measured over forecast level for the typical blast. Above 1, the site forecast too little."""
     widening: float
-    """The share by which they have widened the bound's margin in ln PPV."""
+    """The share by which they have widened the bound's margin in the logarithm."""
     drifted: bool
     """Whether they ran above the forecasts by more than one unlucky blast explains."""
 
 
+class Scorecard(Scores):
+    """How a site's latest readings of PPV, up to 3,000, lay against its earlier forecasts."""
+
+    airblast: Scores | None = None
+    """The same for their airblast, as pressure. Null if none has had a forecast."""
+
+
 def score_forecasts(
     level: Floats, censoring: Ints, median: Floats, upper: Floats, widening: Floats, blast: Ints
-) -> Scorecard:
+) -> Scores:
     """`upper` is each reading's bound as it was given, with its `widening` in it."""
     margin = np.log(upper / median) / (1 + widening)
     scores = scores_of(level, censoring, median, median * np.exp(margin))
     found = widening_after(scores, blast)
-    return Scorecard(
+    return Scores(
         readings=len(scores),
         blasts=int(blast.max()) + 1,
         coverage=float(np.mean(scores <= 1 + widening)),

@@ -6,7 +6,9 @@ import numpy as np
 
 from service.core.arrays import Mask
 from service.core.errors import Refusal
+from service.core.models.laws import Law
 from service.core.models.site_law import fit_site_law
+from service.core.models.station_effects import StationEffects
 from service.core.readings import Readings
 from service.core.schedule import OrderedMap, Progress, Schedule, ignore_progress
 from service.core.spec import TrainingSpec
@@ -50,7 +52,11 @@ def train(
 def train_site_law(readings: Readings) -> Trained:
     """The site's USBM law, with its slope held if the readings do not fix it."""
     spec, bare = TrainingSpec(algorithm="usbm"), readings.with_features([])
-    return build_trained(_validated_site_law(bare, split_by_blast(bare, spec)), spec, None)
+    trained = build_trained(_validated_site_law(bare, split_by_blast(bare, spec)), spec, None)
+    law = trained.model.curve
+    assert isinstance(law, Law)
+    model = trained.model.model_copy(update={"station_effects": StationEffects.of(bare, law)})
+    return trained.model_copy(update={"model": model})
 
 
 def _informative_features(readings: Readings, rows: Mask) -> list[str]:
