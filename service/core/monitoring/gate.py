@@ -35,6 +35,8 @@ def check_against_log(model: FittedModel, trained_on: int, log: Readings) -> Ver
     """`trained_on` is the number of readings that the model was fitted on."""
     if not log.exact.any():
         return Verdict([], 0.0)
+    # A law's answer for a place with no station rests on its plain bound, so that must hold.
+    model = model.model_copy(update={"station_effects": None})
     missing = np.full(len(log), np.nan)
     features = {name: log.inputs.features.get(name, missing) for name in model.features}
     error, scores = _judge(model.forecast(replace(log.inputs, features=features)), log)
