@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 from service.core.base import Notice
 from service.core.errors import Refusal
-from service.core.readings import EXACT
+from service.core.readings import EXACT, POSITION_FIELDS
 from service.ingest.schemas import COMPONENTS, Entries
 from service.ingest.text import list_lines
 
@@ -20,6 +20,9 @@ _QUIETEST_USUAL_AIRBLAST_DB = 80
 # Instruments print three or four figures, and people copy two or three.
 _ROUNDING = 0.01
 _WIDEST_IN_DEGREES = 1.0
+# A blast's middle may be logged beside the distance to its edge. Feet for metres give 3.3.
+_WIDEST_DISAGREEMENT = 2.5
+_MOST_COMPARED = 1000
 
 
 def measures(entries: Entries) -> Measures:
@@ -45,6 +48,36 @@ def drop_impossible(entries: Entries) -> list[Notice]:
             message = f"`{name}` {cause}, so it was left empty on {lines}. The rows were kept."
             warnings.append(Notice(code=f"impossible_{name.partition('_')[0]}", message=message))
     return warnings
+
+
+def drop_misplaced(entries: Entries) -> list[Notice]:
+    """Remove positions that contradict most of the distances, as in another unit or grid."""
+    details = measures(entries)
+    if not details.keys() >= {"blast_x_m", "station_x_m"}:
+        return []
+    none = [None] * len(entries.line)
+    ratios = []
+    for distance, *places in zip(
+        entries.distance_m, *(details.get(n, none) for n in POSITION_FIELDS), strict=True
+    ):
+        x, y, z = (
+            None if a is None or b is None else a - b
+            for a, b in zip(places[:3], places[3:], strict=True)
+        )
+        if distance and x is not None and y is not None:
+            # The log may measure in plan or on the slant.
+            ratios.append(min(max(distance, math.hypot(x, y)), math.hypot(x, y, z or 0)) / distance)
+            if len(ratios) == _MOST_COMPARED:
+                break
+    if not ratios or 1 / _WIDEST_DISAGREEMENT < median(ratios) < _WIDEST_DISAGREEMENT:
+        return []
+    for name in POSITION_FIELDS:
+        details.pop(name, None)
+    message = (
+        f"The positions lie {median(ratios):.3g} times as far apart as the distances say, so they "
+        "were left out. Check the units of both, and that the positions are on one grid."
+    )
+    return [Notice(code="positions_disagree", message=message)]
 
 
 def are_degrees(x: Sequence[float], y: Sequence[float], widest: float) -> bool:

@@ -19,8 +19,8 @@ _TOTAL = (
     r"(totals?|totale?s?|totaux|sum|summe|suma|soma|gesamt|toplam|jumlah|итого|合计|总计|小计)"
 )
 _STATISTIC = (
-    r"average|avg|mean|median|(max|min)(imum|[ií]mo)?|m[áí](x|n)imo|std|st\.? ?dev|count|promedio|"
-    r"m[eé]dia|moyenne|mittelwert|standard deviation|rata-rata|среднее|平均值?"
+    r"average|avg|mean|median|(max|min)(imum|[ií]mo)?|m[áí](x|n)imo|s\.?d|std|st(d|and)?\.? ?dev|"
+    r"count|promedio|m[eé]dia|moyenne|mittelwert|standard deviation|rata-rata|среднее|平均值?"
 )
 _TOTAL_LABEL = re.compile(rf"\s*{_TOTAL}\b[^\t]{{0,20}}", re.IGNORECASE)
 _BARE_TOTAL = re.compile(rf"\s*{_TOTAL}\W*", re.IGNORECASE)

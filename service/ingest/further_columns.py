@@ -11,12 +11,13 @@ from service.ingest.column_mapping import Fields
 from service.ingest.columns import Numbers, require_unambiguous, require_units
 from service.ingest.details import Measures, positions_are_degrees, refuse_degrees
 from service.ingest.headers import Header
+from service.ingest.limits import READING_RANGES
 from service.ingest.schemas import COMPONENTS, Details
 from service.ingest.table_reader import TableReader
 from service.ingest.text import quote
 from service.ingest.units import System, unit_named
 
-_Values = list[float | None]
+_HIGHEST_PPV = READING_RANGES["ppv_mm_s"][1]
 
 
 def read_details(
@@ -58,7 +59,7 @@ def _velocities(reader: TableReader, fields: Fields, ppv: Numbers) -> Measures:
             column = reader.numbers(as_outcome)
             column = replace(column, unit=column.unit or ppv.unit)
             values = reader.optional_numbers(column, name, quiet=header.index in indexes)
-            measures[name] = [value if value is None or value >= 0 else None for value in values]
+            measures[name] = [v if v is None or 0 <= v <= _HIGHEST_PPV else None for v in values]
     return measures
 
 
@@ -81,7 +82,7 @@ def _frequency(reader: TableReader, fields: Fields, velocities: Measures) -> Mea
     if len(columns) == 1:
         return {"frequency_hz": columns[0]}
     components = [velocities.get(name) for name in COMPONENTS]
-    frequencies: _Values = []
+    frequencies: list[float | None] = []
     for row, values in enumerate(zip(*columns, strict=True)):
         peaks = [(column[row] or 0) if column else 0 for column in components]
         top = [axis for axis, peak in enumerate(peaks) if peak == max(peaks)]
@@ -135,13 +136,13 @@ def _positions(reader: TableReader, fields: Fields, system: System | None) -> Me
     """Beside a distance, doubtful positions are left out. In its place, they are refused."""
     needed = "distance_m" not in fields
     read = {name: reader.numbers(fields[name][0]) for name in POSITION_FIELDS if name in fields}
+    if "blast_x_m" not in read and any(_may_be_channel(column) for column in read.values()):
+        read = {}
     columns = {name: reader.with_unit(column, system) for name, column in read.items()}
     if needed:
         require_units(list(columns.values()))
         for column in columns.values():
             require_unambiguous(column, reader.table.lines)
-    for column in columns.values():
-        reader.describe(column.header, None)
     positions = {n: reader.optional_numbers(c, n) for n, c in columns.items() if c.unit}
     if not positions_are_degrees(positions):
         return positions
@@ -152,3 +153,8 @@ def _positions(reader: TableReader, fields: Fields, system: System | None) -> Me
     for column in columns.values():
         reader.describe(column.header, None)
     return {}
+
+
+def _may_be_channel(column: Numbers) -> bool:
+    """With no unit, "Geophone X" is as likely a component as an easting."""
+    return column.unit is None and column.header.meaning.concepts >= {"instrument", "x"}

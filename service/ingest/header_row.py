@@ -39,7 +39,10 @@ def find_heading(
     if index + 1 < len(top) and _continues_header(top[index], top[index + 1], vocabulary):
         index += 1
     lower = top[index]
-    if index and len(filled(upper := top[index - 1])) > 1 and not has_number(upper):
+    upper = top[index - 1] if index else []
+    # Above repeated headers, a number may be the name of a station.
+    is_repeating = len(filled(lower)) - len(set(filled(lower))) > 1
+    if len(filled(upper)) > 1 and (is_repeating or not has_number(upper)):
         both = _spread_groups(upper, lower)
         joined, alone = (make_headers(rows, (), vocabulary) for rows in (both, [lower]))
         if clarity(joined, vocabulary) > clarity(alone, vocabulary):

@@ -73,7 +73,7 @@ def _mark_microphones(headers: list[Header]) -> list[Header]:
     """MIC is the maximum instantaneous charge, and Mic the channel that follows the geophone's."""
     velocities = [header for header in headers if header.meaning.name in VELOCITIES]
     channels = {header.index + 1 for header in velocities if header.meaning.name == "component"}
-    for header in filter(_is_bare_mic, headers):
+    for header in filter(is_bare_mic, headers):
         follows_ppv = bool(velocities) and header.index > velocities[0].index
         is_word = "Mic" in header.label and (follows_ppv or not header.meaning.plain)
         if is_word or header.index in channels:
@@ -81,7 +81,7 @@ def _mark_microphones(headers: list[Header]) -> list[Header]:
     return headers
 
 
-def _is_bare_mic(header: Header) -> bool:
+def is_bare_mic(header: Header) -> bool:
     concepts = header.meaning.concepts
     is_bare = header.meaning.unit is None and concepts.isdisjoint({"charge", "weight", "delay"})
     return header.meaning.name == "charge_kg" and "mic" in concepts and is_bare
@@ -122,7 +122,7 @@ def choices(headers: Sequence[Header], name: str, ppv_kind: str | None = None) -
 
 def _weigh_partial_matches(matches: list[Choice], rivals: list[Choice]) -> list[Choice]:
     """A short or partial match never beats a header that says what it is and gives a unit."""
-    whole = [(h,) for (h,) in matches if not (h.meaning.vague or _is_bare_mic(h))]
+    whole = [(h,) for (h,) in matches if not (h.meaning.vague or is_bare_mic(h))]
     if any(header.meaning.unit for (header,) in whole):
         return [choice for choice in matches if choice in whole or choice[0].meaning.unit]
     if whole or not matches:

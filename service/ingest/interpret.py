@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from datetime import date
 from datetime import time as Time
+from itertools import chain
 
 from service.core.errors import Refusal
 from service.ingest.cells import Value
@@ -17,10 +18,10 @@ from service.ingest.columns import (
     unit_warnings,
 )
 from service.ingest.dates import read_dates, read_times
-from service.ingest.details import can_be_located, drop_impossible
+from service.ingest.details import can_be_located, drop_impossible, drop_misplaced
 from service.ingest.find_table import Table, skipped_numbers
 from service.ingest.further_columns import read_details
-from service.ingest.headers import READINGS
+from service.ingest.headers import READINGS, is_bare_mic
 from service.ingest.marks import apply_marks
 from service.ingest.ppv_kinds import settle_kind
 from service.ingest.rows import fault
@@ -28,10 +29,12 @@ from service.ingest.schemas import Entries, Hints, Intake
 from service.ingest.station_groups import unstack
 from service.ingest.summaries import without_summaries
 from service.ingest.table_reader import TableReader
+from service.ingest.text import quote
 from service.ingest.units import System
 from service.ingest.wrong_files import refuse_samples
 
 _ROWS_SHOWING_LANGUAGE = 20
+_SOUND_DB = range(80, 150)
 _MISSING = Value(kind="missing")
 
 
@@ -42,10 +45,11 @@ def interpret(table: Table, hints: Hints) -> Intake:
     if not table.rows:
         raise Refusal("no_rows", "There are no rows of readings below the header.")
     reader.warnings += placement.warnings + skipped_numbers(reader.table)
-    for header in placement.others:
+    for header in chain(placement.others, *placement.fields.values()):
         reader.describe(header, None)
 
     fields, count = placement.fields, len(reader.table.lines)
+    _ask_if_charge_is_sound(reader, fields)
     read, system = _with_units(reader, fields)
     readings = [column for columns in read.values() for column in columns]
     features = _features(reader, placement, system)
@@ -71,9 +75,24 @@ def interpret(table: Table, hints: Hints) -> Intake:
     for name in features.keys() - {column.name for column in reader.columns.values()}:
         del features[name]
     reader.warnings += fill_levels(entries, triggers) + drop_impossible(entries)
+    reader.warnings += drop_misplaced(entries)
     kind = settle_kind(reader, fields, entries)
     warnings = unit_warnings(reader.assumed, readings, hints) + reader.warnings
     return Intake(reader.part(), entries, warnings, kind)
+
+
+def _ask_if_charge_is_sound(reader: TableReader, fields: Fields) -> None:
+    """A bare "MIC" after the PPV, with values that all lie where a microphone's do, may be one."""
+    for header in filter(is_bare_mic, fields.get("charge_kg", ())):
+        levels = [value.number for value in reader.numbers(header).values.values() if value.number]
+        is_named = any(key.startswith("charge_") for key in reader.hints.columns)
+        follows = header.index > fields["ppv_mm_s"][0].index
+        if follows and not is_named and all(level in _SOUND_DB for level in map(round, levels)):
+            raise Refusal(
+                "columns_needed",
+                f"Column {quote(header.label)} may be the microphone's level and not the charge "
+                'per delay. Send `columns` with "charge_kg" as the header of the charge.',
+            )
 
 
 def _with_units(

@@ -6,7 +6,7 @@ from statistics import median
 
 from service.core.base import Notice
 from service.core.readings import ABOVE, BELOW, EXACT
-from service.ingest.cells import Value, censoring_said, read_value
+from service.ingest.cells import Marks, Value, censoring_said, read_value
 from service.ingest.column_mapping import Placement
 from service.ingest.headers import Header
 from service.ingest.schemas import Cell
@@ -14,14 +14,16 @@ from service.ingest.table_reader import TableReader
 from service.ingest.text import as_text, list_lines, quote, squash, tokens
 from service.ingest.vocabulary import understand
 
-_EITHER_SIDE, _UNREADABLE, _HINTED = 2, 3, 4
+# What a cell may say besides BELOW, EXACT and ABOVE.
+_EITHER_SIDE, _LEVEL, _HINTED, _UNREADABLE = range(2, 6)
 _SIGNS = dict.fromkeys(("<", "<=", "≤", "＜"), BELOW) | dict.fromkeys((">", ">=", "≥", "＞"), ABOVE)
 _WORDS = {"left": BELOW, "u": BELOW, "right": ABOVE, "censored": _EITHER_SIDE} | dict.fromkeys(
     ("exact", "measured", "observed", "detected", "triggered", "uncensored", "ok"), EXACT
 )
 _ANSWERS: dict[float, int] = {1: _EITHER_SIDE, 0: EXACT, -1: BELOW}
 _RECORDED = {"trigger", "triggered", "detected", "detect", "didtrigger", "unittriggered"}
-_CLAUSE = re.compile(r"[,;:(.–—] ?| - ")
+_OTHER_CHANNELS = {"airblast", "air", "mic", "frequency"}
+_CLAUSE = re.compile(r"[,;:–—(] ?|\. | - | at [0-9]")
 _LONGEST_REMARK = 300
 _LONGEST_PHRASE = 3
 
@@ -46,6 +48,9 @@ def apply_marks(
             is_blank = value.kind == "missing" or value.number == 0
             if value.censoring or not (is_blank or value.kind == "number"):
                 continue
+            if mark == _LEVEL:
+                stated = read_value(cells[row], Marks("," if "," in str(cells[row]) else "."))
+                mark = stated.censoring if stated.number == value.number else _HINTED
             if mark == _UNREADABLE:
                 reasons[row] = reasons[row] or f"The censoring ({quote(cells[row])}) is not known."
             elif mark == _HINTED:
@@ -81,10 +86,10 @@ def _marking_columns(reader: TableReader, placement: Placement) -> list[tuple[He
     ppv = placement.fields["ppv_mm_s"][0].index
     for header in (reader.table.headers[other.index] for other in placement.others):
         concepts = header.meaning.concepts
-        if not concepts.isdisjoint({"airblast", "air", "mic", "frequency", "derived"}):
-            continue
         if read := _by_header(reader, header):
             found.append((header, read))
+        elif not concepts.isdisjoint({*_OTHER_CHANNELS, "derived"}):
+            continue
         elif not concepts.isdisjoint({"remark", "trigger"}):
             found.append((header, _read_remark))
         elif _is_sign_of_ppv(reader, header, ppv):
@@ -104,8 +109,8 @@ def _is_sign_of_ppv(reader: TableReader, header: Header, ppv: int) -> bool:
 
 def _by_header(reader: TableReader, header: Header) -> _Reading | None:
     """For a header that asks a question, such as "Triggered?" or "Below trigger"."""
-    text = header.spellings[0]
-    question = squash(re.sub(r"\(.*\)|\by/n\b", "", text, flags=re.IGNORECASE))
+    text = header.spellings[0].replace("_", " ")
+    question = squash(re.sub(r"\(.*\)|\b(y/n|flag|is)\b", "", text, flags=re.IGNORECASE))
     answers: dict[float, int]
     if question in _RECORDED:
         answers = {0: BELOW}
@@ -140,12 +145,14 @@ def _read_remark(cell: Cell) -> int:
     """A remark counts if it opens with the mark. "No trigger at the farm" may mean another."""
     text = as_text(cell)[:_LONGEST_REMARK]
     opening = _CLAUSE.split(text)[0]
-    if not understand(text).concepts.isdisjoint({"airblast", "air", "mic", "frequency"}):
+    if not understand(text).concepts.isdisjoint(_OTHER_CHANNELS):
         return EXACT
+    if (value := read_value(text)).censoring and (value.number or value.kind == "ambiguous"):
+        return _LEVEL
     words = [word for word in tokens(opening) if not _is_subject(word)]
     # Alone in a remark, "trigger" and "over" say nothing.
-    if words in (["trigger"], ["over"]) and text[:1] != "<":
-        return EXACT
+    if words in (["trigger"], ["over"]):
+        return BELOW if text[:1] == "<" else EXACT
     if mark := _SIGNS.get(text) or read_value(" ".join(words)).censoring:
         return mark
     words = tokens(text)

@@ -39,7 +39,7 @@ def shifted_rows(table: Table, last_reading: int, last_number: int) -> dict[int,
     written = len(table.sheet.rows[table.sheet.lines.index(table.header_line)])
     usual = max(width, written)
     if not any(str(cell).strip() for row in table.rows for cell in row[usual:]):
-        usual = max(usual, min(map(len, table.rows)))  # Every row ends with a separator.
+        usual = max(usual, min(map(len, table.rows), default=0))  # Every row ends with a separator.
     return {
         line: f"The row has {len(row)} cells and the header {usual}. Look for a stray separator."
         for line, row in zip(table.lines, table.rows, strict=True)

@@ -47,7 +47,7 @@ def unstack(reader: TableReader) -> TableReader:
     if len(groups) < 2 or picked & grouped:
         return reader
 
-    shared = [header for header in headers if header.index not in grouped]
+    shared = [h for h in headers if h.index not in grouped and not _is_highest_of_row(h.meaning)]
     kinds = {kind: header for group in groups[::-1] for kind, header in group.columns.items()}
     kinds = {kind: kinds[kind] for group in groups for kind in group.columns}
     kept = [*shared, *kinds.values()]
@@ -99,7 +99,7 @@ def _one_row_a_reading(
 
 def _is_distance(header: Header) -> bool:
     unnumbered = understand(re.sub(r"(?<=[A-Za-z])[ _]?\d+", "", header.spellings[0]))
-    return "distance_m" in (header.meaning.name, unnumbered.name)
+    return any(m.name == "distance_m" for m in (unnumbered, *map(understand, header.spellings)))
 
 
 def _by_position(headers: list[Header], distances: list[Header]) -> list[_Group]:
@@ -126,7 +126,7 @@ def _by_name(headers: list[Header], distances: list[Header]) -> list[_Group]:
     like = [h for h in headers if h in distances or (stem and stem <= words[h.index])]
     tags = {frozenset(words[h.index] - stem): h for h in like}
     # Beside a plain "Distance", "Distance 2" is a second station, and "Safe distance" is not.
-    if frozenset() in tags:
+    if frozenset() in tags and not understand(" ".join(sorted(stem))).vague:
         tags = {tag: header for tag, header in tags.items() if all(map(str.isdigit, tag))}
     members: dict[frozenset[str], list[Header]] = {tag: [] for tag in tags if not _is_measure(tag)}
     for header in headers:
@@ -165,7 +165,7 @@ def _without(words: Set[str], text: str, *, once: bool = False) -> str:
         if squash(piece) in left:
             pieces[place] = ""
             left -= {squash(piece)} if once else set()
-    return tidy(re.sub(r"[(\[][\s/]*[)\]]", "", "".join(pieces))).strip(" _-.:,#/")
+    return tidy(re.sub(r"[(\[（【][\s/·]*[)\]）】]", "", "".join(pieces))).strip(" _-.:,#/")
 
 
 def _is_measure(tag: frozenset[str]) -> bool:
@@ -192,3 +192,7 @@ def _without_shared(groups: list[_Group]) -> list[_Group]:
 
 def _is_measured(meaning: Meaning) -> bool:
     return meaning.use == "outcome" or meaning.name in ("distance_m", *VELOCITIES)
+
+
+def _is_highest_of_row(meaning: Meaning) -> bool:
+    return meaning.name in VELOCITIES and "max" in meaning.concepts and not meaning.vague

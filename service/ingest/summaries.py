@@ -86,7 +86,7 @@ def _closing_block(reader: TableReader, values: Floats, rows: list[int]) -> list
         words = sum(read_value(cell).kind == "text" for cell in reader.table.rows[rows[split]])
         if words < 2 and _matching(values, rows[:split], rows[split : split + 1]):
             found = _matching(values, rows[:split], rows[split:])
-            if len(found) > words:
+            if len(found) + ("summary" in reader.table.skipped) > words:
                 return found
     return []
 

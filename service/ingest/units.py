@@ -34,6 +34,7 @@ _SPELLINGS = {
     Unit("g", "mass", 0.001, "metric"): "gr gm gram grams",
     Unit("t", "mass", 1000, "metric"): "tonne tonnes",
     Unit("lb", "mass", KG_PER_LB, "imperial"): "lbs pound pounds libras",
+    Unit("oz", "mass", KG_PER_LB / 16, "imperial"): "ounces",
     Unit("mm/s", "velocity", 1, "metric"): "mm/sec mm/seg mm/sn mm/sek mm/second mm/det mmps "
     "mm/s-1 mm_per_s mm_per_sec mm_per_second мм/с 毫米/秒",
     Unit("cm/s", "velocity", 10, "metric"): "cm/sec cm/seg cm/s-1 cm_per_s kine см/с 厘米/秒",
@@ -59,7 +60,7 @@ _SPELLINGS = {
     # The rest are never converted. They only tell what a column is not.
     Unit("m/kg", "scaled"): "ft/lb ft/lbs m/sqrt_kg ft/sqrt_lb",
     Unit("dB(A)", "effect"): "db(c) дба",
-    Unit("gal", "effect"): "vdb db(v)",
+    Unit("gal", "effect"): "vdb db(v) mg milli-g",
     Unit("m3", "other"): "m2 yd3 bcm t/kg ton/kg kg/t kg/ton g/t lb/ton m3/kg kg/m lb/ft ton "
     "tons gpa deg",
 }

@@ -23,7 +23,25 @@ _SHORTEST_STEM = 6
 _UNKNOWN = "?"
 _BRACKETED = re.compile(r"[(\[{（【]([^)\]}）】]*)")
 # Units that are also words or labels, so they count only in brackets or at the end of a header.
-_SHORT_UNITS = {"m", "t", "g", "in", "mi", "mt", "pa", "ms", "м", "па", "pal", "gal", "seg"}
+_SHORT_UNITS = {
+    "m",
+    "t",
+    "g",
+    "in",
+    "mi",
+    "mt",
+    "pa",
+    "ms",
+    "м",
+    "па",
+    "pal",
+    "gal",
+    "seg",
+    "mg",
+    "oz",
+}
+# As in "(10^-2 cm/s)". It fits no field, so the caller is asked.
+_MULTIPLE = Unit("multiple", "other")
 _AXES = (
     {"transverse", "t", "y"},
     {"vertical", "v", "z"},
@@ -121,6 +139,8 @@ def _split_unit(header: str) -> tuple[Unit | None, list[str]]:
     """The header's unit and its other tokens. A unit in brackets comes first."""
     for bracket in reversed(list(_BRACKETED.finditer(header))):
         unit, rest = _find_unit(tokens(bracket[1]), bracketed=True)
+        if unit and not {"10", "100", "1000"}.isdisjoint(rest):
+            unit = _MULTIPLE
         if unit:
             return unit, tokens(header[: bracket.start()]) + rest + tokens(header[bracket.end() :])
     return _find_unit(tokens(header), bracketed=False)

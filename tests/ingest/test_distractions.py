@@ -21,12 +21,12 @@ SOUND = (
 ACCELERATION = (
     "Amax (mm/s/s)|Amax (g)|Peak (g)|Vert peak (g)|Vibration (g)|Vibration (mm/s2)|PGA|PPA (m/s²)|"
     "Peak vibration (in/s/s)|Max (cm/s^2)|Peak (mm/sec/sec)|Acc (gal)|Tran (g)|PVS (m/s/s)|"
-    "Peak accel.|Vector sum acceleration|Peak displacement (mm)|Vibration (mm·s⁻²)"
+    "Vibration (mG)|Peak accel.|Vector sum acceleration|Peak displacement (mm)|Vibration (mm·s⁻²)"
 )
 MINIMA = (
     "Min charge per delay (kg)|Minimum charge (kg)|Charge/delay min (kg)|Qmin (kg)|Min MIC|"
     "Min PPV (mm/s)|PPV min|Vmin (mm/s)|Mean PPV (mm/s)|Lowest PPV|Carga mínima por espera (kg)|"
-    "Avg charge per delay (kg)|最小单段药量(kg)|Min vibration (mm/s)"
+    "Avg charge per delay (kg)|最小单段药量(kg)|Min vibration (mm/s)|RMS velocity (mm/s)"
 )
 LIMITS = (
     "PPV limit (mm/s)|Limit (mm/s)|Allowed charge per delay (kg)|Max allowable PPV|Target PPV|"
@@ -98,6 +98,18 @@ def test_mic_after_the_geophones_channels_is_the_microphone(read, microphone):
     log = f"Dist (m),Charge (kg),Tran,Vert,Long,{microphone}\n300,2,1,3,2,112\n"
     entries = read(log).entries
     assert (entries.charge_kg, entries.details["airblast_db"]) == ([2], [112])
+
+
+def test_a_lone_mic_with_a_microphones_values_is_asked_about(read, refusal):
+    log = "Dist (m),PPV (mm/s),MIC\n300,4,112\n200,7,118\n"
+    assert refusal(log).code == "columns_needed"
+    assert read(log, columns={"charge_kg": "MIC"}).entries.charge_kg == [112, 118]
+    assert read(log.replace("118", "40")).entries.charge_kg == [112, 40]
+
+
+@pytest.mark.parametrize("header", ["Wind velocity (m/s)", "Vs (m/s)", "PPV (10^-2 cm/s)"])
+def test_other_speeds_and_multiples_of_a_unit_are_no_ppv(refusal, header):
+    assert refusal(f"Dist (m),MIC (kg),{header}\n300,50,4\n").code == "columns_needed"
 
 
 def test_a_header_with_its_unit_beats_a_partial_match(read):

@@ -144,6 +144,16 @@ def test_positions_stand_in_for_the_distance(read):
     assert first == pytest.approx(expected | {"station_x_m": 914.4, "station_y_m": 1524})
 
 
+def test_positions_that_contradict_the_distances_are_left_out(read):
+    assert len(with_columns(read, PLACES, "10;10;190;250").entries.details) == 4
+    in_feet = with_columns(read, PLACES, "10;10;600;800")
+    assert (in_feet.entries.details, codes(in_feet)[-1]) == ({}, "positions_disagree")
+
+
+def test_a_geophones_axes_are_no_position(read):
+    assert with_columns(read, "Geophone X;Geophone Y", "4;3").entries.details == {}
+
+
 def test_an_elevation_alone_is_still_an_input(read):
     entries = with_columns(read, "Station elevation (m)", "410").entries
     assert (entries.features, entries.details) == ({"station_elevation_m": [410]}, {})

@@ -41,6 +41,10 @@ def test_words_beside_a_level(read, cell, level, censoring):
         "Qualifier|<|=|>",
         "|<||>",
         "Remarks|Did not trigger, set at 0.5|wet holes|Geophone overloaded",
+        "PPV flag|<||>",
+        "Comment|No trigger at 0.5 mm/s||>30",
+        "Detect flag|N|Y|OL",
+        "Below detection limit|1|0|overload",
         "Status|NT|OK|Over range",
         "Triggered?|No|Yes|overload",
         "Outcome|Below trigger|Normal|Saturated",
@@ -55,6 +59,8 @@ def test_a_column_of_its_own(read, column):
 @pytest.mark.parametrize(
     "column",
     [
+        "Sign off|JB|KL|JB",
+        "Notes|<50 holes|No trigger at station 2|<3",
         "Operator|ND|NT|OL",
         "Position|below|level|above",
         "Remarks|Mic overload|below the crest|over",

@@ -33,6 +33,11 @@ def test_under_labels_in_an_unknown_language(read):
     assert read(as_csv(rows)).part.skipped_lines == {"summary": [8, 9]}
 
 
+def test_beside_a_row_whose_label_is_known(read):
+    rows = [HEADER, *ROWS, summary(statistics.mean, "Mean"), summary(statistics.stdev, "Spread")]
+    assert read(as_csv(rows)).part.skipped_lines == {"summary": [8, 9]}
+
+
 def test_after_each_section(read):
     mean = summary(statistics.mean, columns=[column[:3] for column in COLUMNS])
     assert read(as_csv([HEADER, *ROWS[:3], mean, *ROWS[3:]])).part.skipped_lines == {"summary": [5]}
