@@ -34,6 +34,7 @@ from service.predictions.units import each
 from service.sites.plan_schemas import Hole
 
 _MOST_LISTED = 2_000_000
+_MANY_PATHS = 10_000
 
 
 def assess(serving: ServingModels, request: AssessRequest) -> Assessment:
@@ -65,6 +66,11 @@ def assess(serving: ServingModels, request: AssessRequest) -> Assessment:
         holes=list(_allowed_holes(exposure, request.holes)) if request.holes else [],
         warnings=distinct(notice for receptor in found for notice in receptor["warnings"]),
     )
+
+
+def is_large(serving: ServingModels, request: AssessRequest) -> bool:
+    receptors = request.receptors or serving.facts.receptors
+    return (len(request.holes) if request.holes else 1) * len(receptors) > _MANY_PATHS
 
 
 def _places(facts: SiteFacts, request: AssessRequest, pattern: Pattern) -> list[Place]:

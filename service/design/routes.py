@@ -73,8 +73,8 @@ async def charge_table(
     """POST /max-charge for up to 500 distances by 20 limits."""
     if form == "csv":
         return await export_charge_table(body, request, caller)
-    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
-    return await run_in_pool(json_response, table)
+    serving = await serving_models_for(request, body)
+    return await run_in_pool(lambda: json_response(charges.charge_table(serving, body)), large=True)
 
 
 @router.post("/charge-table.csv", response_class=Response, responses=download("text/csv"))
@@ -82,8 +82,11 @@ async def export_charge_table(
     body: ChargeTableRequest, request: Request, _: CanPredict
 ) -> Response:
     """The charge table as CSV, as POST /charge-table?format=csv also gives it."""
-    table = await run_in_pool(charges.charge_table, await serving_models_for(request, body), body)
-    return Response(await run_in_pool(charges.as_csv, table), media_type="text/csv")
+    serving = await serving_models_for(request, body)
+    text = await run_in_pool(
+        lambda: charges.as_csv(charges.charge_table(serving, body)), large=True
+    )
+    return Response(text, media_type="text/csv")
 
 
 @router.post("/assess", response_model=Assessment)
@@ -92,7 +95,8 @@ async def assess_blast(body: AssessRequest, request: Request, _: CanPredict, db:
     """Whether a whole blast is within its receptors' limits, and how much each hole may hold."""
     serving = await serving_models_for(request, body)
     body = await _planned(db, serving, body)
-    return await run_in_pool(lambda: json_response(assessment.assess(serving, body)))
+    large = assessment.is_large(serving, body)
+    return await run_in_pool(lambda: json_response(assessment.assess(serving, body)), large=large)
 
 
 @router.post("/grid", response_model=Grid)
@@ -101,7 +105,7 @@ async def map_blast(body: GridRequest, request: Request, _: CanPredict, db: Db) 
     """A grid of PPV around a blast, with contours as GeoJSON in the caller's coordinates."""
     serving = await serving_models_for(request, body)
     body = await _planned(db, serving, body)
-    return await run_in_pool(lambda: json_response(grid.grid(serving, body)))
+    return await run_in_pool(lambda: json_response(grid.grid(serving, body)), large=True)
 
 
 async def _planned(database: Database, serving: ServingModels, firing: AnyFiring) -> AnyFiring:

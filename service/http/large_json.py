@@ -1,18 +1,21 @@
-"""Read JSON whose bulk is one long list, a slice at a time.
+"""Read and write JSON whose bulk is one long list, a slice at a time.
 
 Pydantic holds the interpreter's lock for the whole of a call, and no other request moves meanwhile.
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 Body = TypeVar("Body", bound=BaseModel)
 
 SLICE_BYTES = 2**18
+_SLICE_ITEMS = 1000
 
 # These only find where values end. Judging syntax is left to the parser.
 _FLAT = rb'[^"\[\]{}]++|"[^"\\]*+(?:\\.[^"\\]*+)*+"'
@@ -24,6 +27,13 @@ def _token(depth: int) -> bytes:
 
 
 _OBJECTS_BEFORE_ANOTHER = re.compile(rb"(?:\s*+\{%b*+\}\s*+,(?=\s*+\{))++" % _token(2))
+
+
+def dump_in_slices(field: str, items: Sequence[object]) -> bytes:
+    """An object whose one field is this list."""
+    starts = range(0, len(items), _SLICE_ITEMS)
+    slices = (to_json(items[start : start + _SLICE_ITEMS])[1:-1] for start in starts)
+    return b'{"%b":[%b]}' % (field.encode(), b",".join(slices))
 
 
 def parse_in_slices(model: type[Body], text: bytes) -> Body:

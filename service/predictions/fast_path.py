@@ -13,13 +13,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.core.errors import Refusal
 from service.http.body_limits import media_type
-from service.http.large_json import parse_in_slices
+from service.http.large_json import SLICE_BYTES, parse_in_slices
 from service.http.problems import refuse
 from service.http.proxies import route_path
 from service.predictions.dependencies import run_in_pool
 from service.predictions.routes import router
 
-_LARGE_BODY_BYTES = 2**14
+_TINY_BODY_BYTES = 2**14
 _ROUTES = {
     route.path: (route, get_type_hints(route.endpoint)["body"])
     for route in router.routes
@@ -42,10 +42,11 @@ class FastPath:
         try:
             text = await _read(receive)
             try:
-                if len(text) < _LARGE_BODY_BYTES:
+                if len(text) < _TINY_BODY_BYTES:
                     body = body_type.model_validate_json(text)
                 else:
-                    body = await run_in_pool(parse_in_slices, body_type, text)
+                    large = len(text) > SLICE_BYTES
+                    body = await run_in_pool(parse_in_slices, body_type, text, large=large)
             except ValidationError:
                 return await self.app(scope, _replay(text), send)
             response = await route.endpoint(body, Request(scope))

@@ -35,8 +35,8 @@ _OUT_OF_RANGE = Notice(
 _STAND_INS = {"site_usbm": "The site's USBM law", "generic_usbm": "The generic law"}
 
 
-def predict_one(serving: ServingModels, request: PredictRequest) -> Prediction:
-    return predict(serving, request, [blast_case(serving.facts, request, not request.fallback)])[0]
+def case_of(serving: ServingModels, request: PredictRequest) -> Case:
+    return blast_case(serving.facts, request, not request.fallback)
 
 
 def predict_many(serving: ServingModels, request: BatchRequest) -> list[Prediction]:

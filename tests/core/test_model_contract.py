@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from service.core.arrays import FEW_ROWS
 from service.core.models.fitted import FittedModel
 from service.core.readings import Inputs
 from service.core.simulation import quarry_design, simulate_site
@@ -70,6 +71,30 @@ def test_a_row_gets_the_same_answer_alone_as_in_a_batch(algorithm, recipe):
     model = trained(algorithm, recipe).model
     alone = [answers(model, SITE.inputs.take(np.array([row]))) for row in range(len(SITE))]
     assert np.hstack(alone) == pytest.approx(answers(model, SITE.inputs), rel=1e-9)
+
+
+@every_model
+def test_a_few_other_rows_change_no_digit_of_an_answer(algorithm, recipe):
+    """Requests that arrive together are answered together, and must not notice."""
+    model, rng = trained(algorithm, recipe).model, np.random.default_rng(0)
+    usual = SITE.inputs.take(np.arange(FEW_ROWS))
+
+    def scattered(values):
+        return values * rng.lognormal(0, 1, FEW_ROWS)
+
+    inputs = replace(
+        usual,
+        distance_m=scattered(usual.distance_m),
+        charge_kg=scattered(usual.charge_kg),
+        features={
+            name: np.where(rng.random(FEW_ROWS) < 0.3, np.nan, scattered(values))
+            for name, values in usual.features.items()
+        },
+    )
+    alone = np.hstack([answers(model, inputs.take(np.array([row]))) for row in range(FEW_ROWS)])
+    for count in 3, 17, FEW_ROWS:
+        together = answers(model, inputs.take(np.arange(count)))
+        np.testing.assert_array_equal(together, alone[:, :count])
 
 
 @every_model

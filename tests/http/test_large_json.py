@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 
 from service.core.base import Request
 from service.http import large_json
-from service.http.large_json import parse_in_slices
+from service.http.large_json import dump_in_slices, parse_in_slices
 
 
 class Item(Request):
@@ -81,6 +81,12 @@ MANY = ", ".join(f'{{"name": "item {n}"}}' for n in range(30))
 )
 def test_corner_cases_give_the_same_outcome(text):
     assert_same_outcome(text.encode())
+
+
+@pytest.mark.parametrize("count", [0, 1, 1000, 2001])
+def test_a_list_written_in_slices_reads_back_whole(count):
+    items = [{"n": [n]} for n in range(count)]
+    assert json.loads(dump_in_slices("items", items)) == {"items": items}
 
 
 def test_no_call_to_the_parser_sees_more_than_a_slice(monkeypatch):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from service.core.arrays import Floats, StoredFloats
+from service.core.arrays import Floats, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.learners.network.layout import Activation, Layout, Weights
 
@@ -66,7 +66,9 @@ class Kernels(Record):
 
     def __call__(self, x: Floats) -> Floats:
         blocks = np.split(x, range(BLOCK_ROWS, len(x), BLOCK_ROWS))
-        sums = [gaussians(block, self.centres, self.width) @ self.heights for block in blocks]
+        sums = [
+            dot_rows(gaussians(block, self.centres, self.width), self.heights) for block in blocks
+        ]
         return np.concatenate(sums) + self.bias
 
     def steepest_rise(self, column: int) -> float:
@@ -83,7 +85,8 @@ class Kernels(Record):
 
 
 def gaussians(x: Floats, centres: Floats, width: float) -> Floats:
-    squared = np.square(x).sum(axis=1)[:, None] + np.square(centres).sum(axis=1) - 2 * x @ centres.T
+    lengths = dot_rows(np.square(x), np.ones(x.shape[1]))[:, None] + np.square(centres).sum(axis=1)
+    squared = lengths - 2 * dot_rows(x, centres)
     values: Floats = np.exp(np.maximum(squared, 0) / (-2 * width**2))
     return values
 

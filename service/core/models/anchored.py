@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from service.core.arrays import Floats, StoredFloats
+from service.core.arrays import Floats, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.learners.functions import Function
 from service.core.learners.learner import LearningTask
@@ -56,7 +56,7 @@ class AnchoredCurve(Record):
     def _effect_of_inputs(self, x: Floats) -> Floats:
         """Past its measured range an input may go on raising PPV, but never lowering it."""
         inside, correction = self.scaling.within_measured(x), self.correction
-        linear: Floats = np.maximum(x * self.linear, inside * self.linear).sum(axis=1)
+        linear = dot_rows(np.maximum(x * self.linear, inside * self.linear), np.ones(x.shape[1]))
         if not correction:
             return linear
         learned = correction(x)

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from service.core.arrays import Floats, StoredFloats
+from service.core.arrays import Floats, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.readings import Inputs
 
@@ -44,8 +44,7 @@ class Bound(Record):
     def ramp(self, inputs: Inputs) -> Floats:
         directions, edges, widening = self._ramps
         excess = directions.dot(np.log((inputs.distance_m, inputs.charge_kg))) - edges
-        ramp: Floats = widening.dot(np.maximum(excess, 0.0))
-        return ramp
+        return dot_rows(np.maximum(excess, 0.0).T, widening)
 
     def quantile(self, confidence: float) -> float:
         return float(self.quantiles.dot(_interpolator(confidence)))

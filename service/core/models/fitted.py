@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import ndtri
 
-from service.core.arrays import Floats
+from service.core.arrays import Floats, dot_rows
 from service.core.base import Record
 from service.core.models.anchored import AnchoredCurve
 from service.core.models.bound import Bound
@@ -109,7 +109,7 @@ class FittedModel(Record):
         if self.features:
             missing = np.isnan([inputs.features[name] for name in self.features])
             if missing.any():
-                scale = np.sqrt(scale**2 + self._doubts**2 @ missing)
+                scale = np.sqrt(scale**2 + dot_rows(missing.T, self._doubts**2))
         median = self.curve.median(inputs)
         return Forecast(median, scale, self.bound, _METHOD, ramp=self.bound.ramp(inputs))
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from service.core.arrays import Floats, Ints, StoredFloats
+from service.core.arrays import Floats, Ints, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.errors import Refusal
 from service.core.models.forecast import Forecast, StudentT, bounded_exp
@@ -66,16 +66,16 @@ class Law(Record):
         return float(self.weights[2])
 
     def log_median(self, inputs: Inputs) -> Floats:
-        return self.weights @ terms(inputs)
+        return dot_rows(terms(inputs).T, self.weights)
 
     def median(self, inputs: Inputs) -> Floats:
         return bounded_exp(self.log_median(inputs))
 
     def forecast(self, inputs: Inputs) -> Forecast:
         x = terms(inputs)
-        line_variance = np.abs((self.covariance @ x * x).sum(axis=0))
+        line_variance = np.abs((dot_rows(x.T, self.covariance).T * x).sum(axis=0))
         return Forecast(
-            median=bounded_exp(self.weights @ x),
+            median=bounded_exp(dot_rows(x.T, self.weights)),
             scale=np.sqrt(self.scatter**2 + line_variance),
             distribution=StudentT(self.freedom),
             method="one-sided t prediction bound of the regression",

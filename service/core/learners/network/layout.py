@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.core.arrays import Floats
+from service.core.arrays import Floats, dot_rows
 
 Activation = Literal["relu", "tanh", "sigmoid"]
 Reals = NDArray[np.floating[Any]]
@@ -75,8 +75,8 @@ class Layout:
         """The network's output for each row of `x`."""
         if len(x) * self.hidden > _BLOCK:
             return np.concatenate([self.forward(weights, x[at]) for at in self.row_blocks(len(x))])
-        hidden = activate(self.activation, x.dot(weights.hidden.T) + weights.hidden_bias)
-        output: Floats = hidden.dot(weights.output) + weights.output_bias
+        hidden = activate(self.activation, dot_rows(x, weights.hidden) + weights.hidden_bias)
+        output: Floats = dot_rows(hidden, weights.output) + weights.output_bias
         return output
 
 
