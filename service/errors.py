@@ -2,12 +2,17 @@
 
 from service.core.errors import Refusal
 
+_LISTS = {kind: f"/{kind}s" for kind in ("site", "dataset", "job", "model")} | {
+    kind: f"/sites/{{site}}/{kind}s" for kind in ("blast", "reading", "receptor")
+}
+
 
 class NotFound(Refusal):
     """404. Also the answer for what exists at a site that the caller may not see."""
 
     def __init__(self, kind: str, name: str) -> None:
-        super().__init__(f"{kind}_not_found", f"There is no {kind} {name[:200]!r}.")
+        hint = f" GET {_LISTS[kind]} lists them." if kind in _LISTS else ""
+        super().__init__(f"{kind}_not_found", f"There is no {kind} {name[:200]!r}.{hint}")
 
 
 class Unauthenticated(Refusal):

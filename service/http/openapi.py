@@ -19,7 +19,10 @@ Predicts the ground vibration of a blast, as peak particle velocity (PPV), from 
 
 Every quantity has its unit in its name. Unknown fields and query parameters are refused.
 Errors are RFC 9457 problems with a stable `code`.
-The examples use the simulated site `demo`, from `ppvcast serve --demo`.
+The examples use the simulated site `demo`, from `ppvcast serve --demo`. Where one has
+`DATASET_ID`, `JOB_ID` or `MODEL_ID`, take an id from `GET /datasets`, `/jobs` or `/models`.
+
+People use the [console](console), which does all this with forms and opens the reports.
 """
 
 _OF_KEYED_OPERATIONS = {
@@ -71,6 +74,9 @@ def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
         schemas.pop(unused, None)
     for path in document["paths"].values():
         for operation in path.values():
+            for parameter in operation.get("parameters", ()):
+                if parameter["in"] == "path":
+                    _prefill(parameter)
             for body in operation.get("requestBody", {}).get("content", {}).values():
                 schemas |= body["schema"].pop("$defs", {})
             shared = _OF_KEYED_OPERATIONS if "security" in operation else {}
@@ -78,3 +84,11 @@ def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
             added = {str(status): reply for status, reply in problems(shared).items()}
             operation["responses"] = dict(sorted((operation["responses"] | added).items()))
     return document
+
+
+def _prefill(parameter: dict[str, Any]) -> None:
+    """The docs page ignores the examples of a parameter's schema."""
+    name = parameter["name"]
+    if name in {"dataset_id", "job_id", "model_id"}:
+        parameter["description"] = f"An `id` from `GET /{name.removesuffix('_id')}s`."
+    parameter["example"] = parameter["schema"].get("examples", [name.upper()])[0]

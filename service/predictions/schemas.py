@@ -162,7 +162,14 @@ class Blast(Limit, Placement, OfCharge, AtDistance):
 class PredictRequest(Blast, ModelSelector):
     """A planned blast at one station. With a limit, the reply has the chance of exceeding it."""
 
-    model_config = example(site="demo", distance_m=300, charge_kg=120, limit_mm_s=10)
+    model_config = example(
+        site="demo",
+        distance_m=300,
+        charge_kg=120,
+        station="station-1",
+        features={"burden_m": 3.7, "gsi": 46},
+        limit_mm_s=10,
+    )
 
 
 class BatchRequest(Limit, ModelSelector):

@@ -67,6 +67,8 @@ class Site(SiteSummary):
 
 
 class Choice(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"model_id": "MODEL_ID"}]})
+
     model_id: str | None
     """Any of the site's models. Null serves the USBM law of the log."""
     pinned: bool | None = None

@@ -12,12 +12,14 @@ from service.core.stats.metrics import Metrics, log_errors, score
 from service.datasets.lineage import load_measured
 from service.datasets.operations import find_dataset
 from service.keys.access import Caller
-from service.predictions.schemas import Confidence, Name
+from service.predictions.schemas import Confidence, Name, example
 from service.registry.operations import find_model, load_fitted
 from service.sites.matching import seen_before
 
 
 class CheckRequest(Request):
+    model_config = example(dataset_id="DATASET_ID")
+
     dataset_id: Name
     """The later blasts. If it also holds the model's own readings, those are left out."""
     confidence: Confidence = DEFAULT_CONFIDENCE

@@ -10,10 +10,14 @@ _SUMMARIES = {
     "bbo-paper": "Compare: the BBO paper's protocol (BBO, PSO, DIRECT, ANN, ELM, MPMR, three laws)",
 }
 
+
+def _on_the_demo_site(name: str) -> dict[str, object]:
+    protocol = json.loads(files(__package__).joinpath(f"protocols/{name}.json").read_bytes())
+    del protocol["dataset_id"]
+    return {"site": "demo", **protocol}
+
+
 PAPER_PROTOCOLS = {
-    name: Example(
-        summary=summary,
-        value=json.loads(files(__package__).joinpath(f"protocols/{name}.json").read_bytes()),
-    )
+    name: Example(summary=summary, value=_on_the_demo_site(name))
     for name, summary in _SUMMARIES.items()
 }

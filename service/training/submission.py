@@ -31,6 +31,8 @@ _COINCIDENCES = 0.01
 
 def _of_its_kind(body: object, _: ValidatorFunctionWrapHandler) -> object:
     """A tagged union would insist on `kind`, and put the tag in the path of every fault."""
+    if isinstance(body, dict) and "candidates" in body:
+        body = {"kind": "compare"} | body
     compares = isinstance(body, dict) and body.get("kind") == "compare"
     return (ComparisonRequest if compares else TrainingRequest).model_validate(body)
 

@@ -9,9 +9,11 @@ pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def test_the_docs_page_loads_nothing_from_elsewhere(client):
-    addresses = re.findall(r'(?:src|href)="([^"]+)"', client.get("/").text)
+    addresses = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', client.get("/docs").text)
     assert len(addresses) >= 2
-    assert all(address.startswith("/") and client.get(address).is_success for address in addresses)
+    assert all(
+        address.startswith("docs/") and client.get(address).is_success for address in addresses
+    )
 
 
 def test_operations_are_named_and_described_and_their_errors_are_problems(client):

@@ -46,6 +46,7 @@ def test_what_cannot_be_trained_is_refused_at_submission(client):
         ({"validation": {"dataset_id": dataset_id}}, "validation.dataset_id"),
         ({"kind": "compare"}, "candidates"),
         ({"kind": "compare", "candidates": [{"algorithm": "forest"}]}, "algorithm"),
+        ({"candidates": [{"algorithm": "forest"}]}, "algorithm"),
         ({"kind": "other"}, "kind"),
         ({"colour": "red"}, "colour"),
     ]

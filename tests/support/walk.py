@@ -1,6 +1,7 @@
 """A sound request for every operation in the OpenAPI document, aimed at one site's things."""
 
 import json
+import re
 from dataclasses import dataclass
 
 from service.sites.plan_schemas import PLAN_EXAMPLE
@@ -57,7 +58,7 @@ def examples(document, operation):
 def aim(example, ids):
     """Put real ids in the place of an example's."""
     text = json.dumps(example).replace('"demo"', json.dumps(ids["site"]))
-    return json.loads(text.replace("DATASET_ID", ids["dataset_id"]))
+    return json.loads(re.sub(r"[A-Z]+_ID", lambda found: ids[found[0].lower()], text))
 
 
 def calls(document, ids):
