@@ -9,7 +9,7 @@ from service.core.arrays import Mask
 from service.core.models.fitted import FittedModel
 from service.core.readings import EXACT, NO_STATION, Readings
 from service.core.training.report import HeldOut
-from service.reports.plots import scaled_distance
+from service.reports.lines import scaled_distance
 
 _BAND_EDGES = np.outer(10.0 ** np.arange(-9, 10), [1, 2, 5]).ravel()
 # Four times the share that a 95% bound allows, in more readings than one blast is likely to give.

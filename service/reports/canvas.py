@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, Literal, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
@@ -138,7 +138,14 @@ def short_label(name: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
-def points(axes: Axes, x: Floats, y: Floats, marker: str = "o", label: str | None = None) -> None:
+def points(
+    axes: Axes,
+    x: Floats,
+    y: Floats,
+    marker: str = "o",
+    label: str | None = None,
+    colour: str | None = None,
+) -> None:
     """Every point is drawn. Many are drawn smaller and as a bitmap, to keep the page light."""
     if not len(x):
         return
@@ -147,7 +154,7 @@ def points(axes: Axes, x: Floats, y: Floats, marker: str = "o", label: str | Non
         x,
         y,
         marker,
-        color=BLUE if marker == "o" else GREY,
+        color=colour or (BLUE if marker == "o" else GREY),
         markersize=4.2 / crowding,
         markeredgewidth=0,
         alpha=max(0.7 / crowding, 0.25),
@@ -164,9 +171,13 @@ def span(*values: Floats) -> tuple[float, float]:
 
 
 def log_axes(axes: Axes, x: tuple[float, float], y: tuple[float, float]) -> None:
-    axes.set(xscale="log", yscale="log", xlim=x, ylim=y)
-    _plain_log_ticks(axes.xaxis, *x)
-    _plain_log_ticks(axes.yaxis, *y)
+    log_scale(axes, "x", x)
+    log_scale(axes, "y", y)
+
+
+def log_scale(axes: Axes, along: Literal["x", "y"], limits: tuple[float, float]) -> None:
+    axes.set(**{f"{along}scale": "log", f"{along}lim": limits})
+    _plain_log_ticks(axes.xaxis if along == "x" else axes.yaxis, *limits)
 
 
 def _plain_log_ticks(axis: Axis, low: float, high: float) -> None:

@@ -1,11 +1,8 @@
 """Gather what a model's report shows."""
 
-import numpy as np
-
 from service.core.base import Notice
 from service.core.errors import Refusal
-from service.core.models.fitted import FittedModel
-from service.core.readings import EXACT, NO_STATION, Inputs, Readings
+from service.core.readings import EXACT, NO_STATION
 from service.core.training.report import HeldOut
 from service.datasets.lineage import count_rejections, held_out_of, load_readings
 from service.datasets.operations import find_lineage
@@ -14,14 +11,16 @@ from service.db.database import Database
 from service.design.charges import charge_table, distinct
 from service.design.schemas import ChargeTable, ChargeTableRequest
 from service.keys.access import Caller
-from service.predictions.serving_models import ServingModels, load_pinned
+from service.predictions.serving_models import ServingModels
 from service.registry.operations import find_model, load_fitted
 from service.registry.schemas import Model
 from service.registry.views import describe_model
 from service.reports import breakdown, plots
 from service.reports.canvas import Plot, span
+from service.reports.lines import answering, lines_through, typical_inputs
 from service.reports.rendering import render
 from service.reports.schemas import ReportOptions
+from service.reports.standing import standing_of
 from service.reports.units import IMPERIAL, METRIC, Units
 
 _USUAL_LIMITS = {METRIC: [5.0, 10.0, 25.0], IMPERIAL: [0.25, 0.5, 1.0]}
@@ -38,19 +37,20 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         dataset = describe(lineage)
         readings = load_readings(session, row.dataset_id)
         held_out = held_out_of(session, row, readings)
-        serving = load_pinned(session, model_id)
+        standing = standing_of(session, row)
         rejections = count_rejections(session, lineage).most_common(MOST_ROWS_LISTED)
-    typical = {name: float(np.nanmedian(readings.inputs.features[name])) for name in model.features}
+    serving = standing.serving
+    typical = typical_inputs(readings, answering(serving))
     table = _charge_table(serving, model_id, typical, options, units)
-    notices = distinct([*model.objections, *model.warnings])
+    notices = distinct([*standing.notices, *model.objections, *model.warnings])
     said = {notice.code for notice in notices}
     exceedances = breakdown.when_held_out(readings, held_out)
     is_site_law = model.law == model.site_law
-    law = None if is_site_law else serving.fallback.model
     return render(
         "model.html",
         site=model.site,
         model=model,
+        answers=standing.answers,
         is_site_law=is_site_law,
         dataset=dataset,
         simulated=dataset.simulated,
@@ -67,18 +67,18 @@ def model_page(database: Database, caller: Caller, model_id: str, options: Repor
         station_count=len(set(readings.inputs.station) - {NO_STATION}),
         rejections=rejections,
         most_listed=MOST_ROWS_LISTED,
-        attenuation=plots.attenuation(readings, _lines(fitted, law, readings, typical), units),
+        attenuation=plots.attenuation(readings, lines_through(readings, serving), units),
         plots=_plots(model, held_out),
     )
 
 
 def _units_of(options: ReportOptions) -> Units:
-    metric = options.limit_mm_s or options.distance_m
-    imperial = options.limit_in_s or options.distance_ft
+    metric = options.limit_mm_s or options.distance_m or options.units == "metric"
+    imperial = options.limit_in_s or options.distance_ft or options.units == "imperial"
     if metric and imperial:
         raise Refusal(
             "conflicting_fields",
-            "Send `limit_mm_s` and `distance_m`, or `limit_in_s` and `distance_ft`, not a mixture.",
+            "Give the limits, the distances and `units` all as metric or all as imperial.",
         )
     return IMPERIAL if imperial else METRIC
 
@@ -110,28 +110,8 @@ def _charge_table(
 def _table_notes(table: ChargeTable, said: set[str]) -> list[Notice]:
     """The warnings about the whole table that the page does not give elsewhere."""
     everywhere = set.intersection(*(set(row.flags) for row in table.rows))
-    unsaid = everywhere - {*said, "extrapolation", "simulated_data"}
+    unsaid = everywhere - {*said, "extrapolation", "simulated_data", "no_model"}
     return [notice for notice in table.warnings if notice.code in unsaid]
-
-
-def _lines(
-    model: FittedModel, law: FittedModel | None, readings: Readings, features: dict[str, float]
-) -> plots.Lines:
-    """At the median charge, or the nearest to it that keeps within the distances measured."""
-    measured = readings.inputs
-    scaled = plots.scaled_distance(measured)
-    along = np.geomspace(scaled.min(), scaled.max(), 120)
-    at_median_charge = along * np.sqrt(np.median(measured.charge_kg))
-    distance_m = at_median_charge.clip(measured.distance_m.min(), measured.distance_m.max())
-    inputs = Inputs(
-        distance_m,
-        (distance_m / along) ** 2,
-        np.full(len(along), NO_STATION, dtype=object),
-        {name: np.full(len(along), value) for name, value in features.items()},
-    )
-    forecast = model.forecast(inputs)
-    usbm_median = law.forecast(inputs).median if law else None
-    return plots.Lines(inputs, forecast.median, forecast.upper(), usbm_median)
 
 
 def _plots(model: Model, held_out: HeldOut | None) -> dict[str, Plot]:

@@ -1,14 +1,13 @@
 """The plots of the reports."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from service.core.arrays import Floats
-from service.core.readings import ABOVE, BELOW, EXACT, Inputs, Readings
+from service.core.readings import ABOVE, BELOW, EXACT, Readings
 from service.core.stats.metrics import Metrics
 from service.core.stats.significance import Interval
 from service.core.training.report import Importance
@@ -21,16 +20,19 @@ from service.reports.canvas import (
     embedded,
     embedded_small,
     log_axes,
+    log_scale,
     named_rows,
     new_figure,
     plot_with_legend,
     points,
     span,
 )
+from service.reports.lines import Lines, scaled_distance
 from service.reports.units import Units
 from service.reports.wording import label
 
 _MOST_CURVE_POINTS = 500
+_LATEST_BLASTS = 60
 _KINDS_OF_READING = (
     (EXACT, "o", "Reading"),
     (BELOW, "v", "Below the trigger"),
@@ -38,43 +40,49 @@ _KINDS_OF_READING = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Lines:
-    """What a model and the site's law predict along the scaled distances measured."""
-
-    inputs: Inputs
-    median: Floats
-    upper: Floats
-    usbm_median: Floats | None
-    """None if the model is that law."""
-
-
-def scaled_distance(inputs: Inputs) -> Floats:
-    return inputs.distance_m / np.sqrt(inputs.charge_kg)
-
-
 @embedded
-def attenuation(width: float, readings: Readings, lines: Lines | None, units: Units) -> Figure:
+def attenuation(width: float, readings: Readings, lines: Lines, units: Units) -> Figure:
     figure, axes = plot_with_legend(width, 3.6)
     measured_at = scaled_distance(readings.inputs) / units.scaled.size
     levels = [readings.ppv_mm_s / units.speed.size]
     for censoring, marker, name in _KINDS_OF_READING:
         rows = readings.censoring == censoring
         points(axes, measured_at[rows], levels[0][rows], marker, name)
-    if lines:
-        along = scaled_distance(lines.inputs) / units.scaled.size
-        # Where all readings share one scaled distance, a line has no length and needs a mark.
-        solid = "-" if np.ptp(measured_at) else "_"
-        for name, ppv, style, colour in (
-            ("95% upper bound", lines.upper, solid, RED),
-            ("Median", lines.median, solid, INK),
-            ("USBM median", lines.usbm_median, "--", GREY),
-        ):
-            if ppv is not None:
-                levels.append(_positive(ppv) / units.speed.size)
-                axes.plot(along, levels[-1], style, color=colour, lw=1.6, ms=14, label=name)
+    along = scaled_distance(lines.inputs) / units.scaled.size
+    # Where all readings share one scaled distance, a line has no length and needs a mark.
+    solid = "-" if np.ptp(measured_at) else "_"
+    for name, ppv, style, colour in (
+        ("95% upper bound", lines.upper, solid, RED),
+        ("Median", lines.median, solid, INK),
+        ("USBM median", lines.usbm_median, "--", GREY),
+    ):
+        if ppv is not None:
+            levels.append(_positive(ppv) / units.speed.size)
+            axes.plot(along, levels[-1], style, color=colour, lw=1.6, ms=14, label=name)
     log_axes(axes, span(measured_at), span(*levels))
     axes.set(xlabel=f"Scaled distance, {units.scaled}", ylabel=f"PPV, {units.speed}")
+    add_legend(axes, width)
+    return figure
+
+
+@embedded
+def bound_record(width: float, readings: Readings, upper_mm_s: Floats) -> Figure:
+    """The latest blasts in order. Some reading has a forecast bound, and the others have NaN."""
+    figure, axes = plot_with_legend(width, 2.9)
+    scored = np.isfinite(upper_mm_s)
+    blasts_ago = np.unique(-readings.blast, return_inverse=True)[1]
+    shown = scored & (blasts_ago < blasts_ago[scored].min() + _LATEST_BLASTS)
+    share = readings.ppv_mm_s / upper_mm_s
+    over = (share > 1) & (readings.censoring != BELOW)
+    for censoring, marker, name in _KINDS_OF_READING:
+        rows = shown & ~over & (readings.censoring == censoring)
+        points(axes, blasts_ago[rows], share[rows], marker, name)
+    points(axes, blasts_ago[shown & over], share[shown & over], "D", "Over the bound", RED)
+    axes.axhline(1, color=RED, lw=1.4, label="95% upper bound")
+    log_scale(axes, "y", span(share[shown], np.array([0.3, 1.5])))
+    axes.set(xlabel="Blasts before the latest", ylabel="Reading ÷ its bound")
+    axes.set_xlim(max(blasts_ago[shown].max(), 4) + 0.7, -0.7)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     add_legend(axes, width)
     return figure
 

@@ -52,6 +52,7 @@ ENVIRONMENT.filters |= {
     "fixed": _fixed,
     "whole": "{:,}".format,
     "percent": "{:.0%}".format,
+    "chance": lambda share: "under 0.1%" if share < 0.001 else f"{share:.1%}",
     "share": "{:.1%}".format,
     "factor": lambda log: _fixed(math.exp(min(log, 700)), 2),
     "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}",
@@ -60,7 +61,9 @@ ENVIRONMENT.filters |= {
     "options": _options,
     "css_text": _css_text,
     "term": wording.term,
+    "titled": wording.title,
     "label": wording.label,
+    "without_advice": wording.without_advice,
     "plain": wording.plain,
 }
 

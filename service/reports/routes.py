@@ -1,7 +1,7 @@
 """The reports. Their modules load on first use, because matplotlib takes a second to import."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query
@@ -10,6 +10,8 @@ from fastapi.responses import HTMLResponse
 from service.http.dependencies import CanTrain, Db
 from service.reports.schemas import ReportOptions
 from service.training.routes import NO_LEADERBOARD
+
+Result = TypeVar("Result")
 
 router = APIRouter(tags=["Reports"], default_response_class=HTMLResponse)
 
@@ -44,5 +46,9 @@ async def get_comparison_report(job_id: str, caller: CanTrain, database: Db) -> 
 
 
 async def draw_page(write: Callable[[], str]) -> HTMLResponse:
-    """Answer with a page that has plots. `write` imports the module that draws them."""
-    return HTMLResponse(await to_thread.run_sync(write, limiter=_ONE_AT_A_TIME))
+    return HTMLResponse(await draw(write))
+
+
+async def draw(write: Callable[[], Result]) -> Result:
+    """Make a page that has plots. `write` imports the module that draws them."""
+    return await to_thread.run_sync(write, limiter=_ONE_AT_A_TIME)

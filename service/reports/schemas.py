@@ -4,6 +4,7 @@ from pydantic import Field
 
 from service.core.base import Record
 from service.predictions.schemas import Distance, Velocity
+from service.reports.units import System
 
 
 class ReportOptions(Record):
@@ -16,5 +17,7 @@ class ReportOptions(Record):
     span those measured."""
     distance_ft: list[Distance] = Field(default=[], max_length=100)
     """In place of `distance_m`. The table is then in feet and pounds."""
+    units: System | None = None
+    """Of the charge table and the readings. By default, those of the limits and distances."""
     station: str = Field(default="", max_length=200)
     """The station that the charge table is for. By default, a place with no readings."""

@@ -25,6 +25,13 @@ class Unit:
         """The API's name for a quantity in this unit, such as `limit_in_s`."""
         return f"{stem}_{self.symbol.replace('/', '_')}"
 
+    def read(self, record: object, stem: str) -> float | None:
+        """A quantity of a record that keeps it in whichever unit it was given."""
+        for unit in next(pair for pair in _TWINS if self in pair):
+            if (value := getattr(record, unit.field(stem), None)) is not None:
+                return self.of(value * unit.size)
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Units:
@@ -37,7 +44,14 @@ class Units:
     def scaled(self) -> Unit:
         return Unit(f"{self.length}/√{self.mass}", self.length.size / self.mass.size**0.5)
 
+    def of_input(self, name: str) -> Unit | None:
+        """The unit for an input such as `burden_m`, if it is a length or a mass."""
+        if "_per_" in name or name.endswith("_kg_m"):
+            return None
+        return {"m": self.length, "kg": self.mass}.get(name.rpartition("_")[2])
+
 
 METRIC = Units("metric", Unit("m"), Unit("kg"), Unit("mm/s"))
 IMPERIAL = Units("imperial", Unit("ft", M_PER_FT), Unit("lb", KG_PER_LB), Unit("in/s", MM_PER_IN))
+_TWINS = [(METRIC.length, IMPERIAL.length), (METRIC.speed, IMPERIAL.speed)]
 UNITS: dict[str, Units] = {units.system: units for units in (METRIC, IMPERIAL)}

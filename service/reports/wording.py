@@ -4,17 +4,26 @@ import re
 
 _TERMS = {
     "auto": "automatic blend",
+    "ann": "back-propagation network",
+    "elm": "extreme learning machine",
+    "mpmr": "minimax probability machine",
+    "general": "law with free exponents",
+    "indian-standard": "Indian Standard law",
+    "ambraseys-hendron": "Ambraseys–Hendron law",
+    "langefors-kihlstrom": "Langefors–Kihlström law",
+    "ghosh-daemen": "Ghosh–Daemen law",
     "blast_id": "blast",
     "charge": "charge per delay",
     "features": "blast design inputs",
     "gsi": "GSI",
+    "n_holes": "number of holes",
     "ppv": "PPV",
     "ppv_kind": "kind of PPV",
     "rmr": "RMR",
     "rqd": "RQD",
     "ucs": "UCS",
     "usbm": "USBM law",
-}
+} | {f"{name}-ann": f"{name.upper()} network" for name in ("ssa", "ga", "pso", "bbo", "direct")}
 _UNITS = {
     "mm_s": "mm/s",
     "in_s": "in/s",
@@ -28,6 +37,7 @@ _WITH_UNIT = re.compile(rf"(.+?)_({'|'.join(_UNITS)})")
 _FIELD = re.compile(rf"`([^`]*)`|(?<![\w'])([a-z][a-z_]*_(?:{'|'.join(_UNITS)}))(?![\w'])")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _REQUEST = re.compile(r"\b(GET|POST|PUT|DELETE) [/{]")
+_ADVICE = re.compile(r"^(Send|Set) `|^Not placed")
 
 
 def term(name: str) -> str:
@@ -36,17 +46,30 @@ def term(name: str) -> str:
     return _TERMS.get(stem, re.sub("_+", " ", stem))
 
 
+def title(name: str) -> str:
+    words = term(name)
+    return words[:1].upper() + words[1:]
+
+
 def label(name: str) -> str:
     """`burden_m` is "Burden, m"."""
-    words = term(name)
-    unit = f", {_UNITS[match[2]]}" if (match := _WITH_UNIT.fullmatch(name)) else ""
-    return f"{words[:1].upper()}{words[1:]}{unit}"
+    match = _WITH_UNIT.fullmatch(name)
+    return f"{title(name)}, {_UNITS[match[2]]}" if match else title(name)
 
 
 def plain(message: str) -> str:
     """Without the sentences that say which request to send, and with words for fields' names."""
-    kept = [text for text in _SENTENCE_END.split(message) if not _REQUEST.search(text)]
-    return _FIELD.sub(_in_words, " ".join(kept) or message)
+    return _FIELD.sub(_in_words, _without(_REQUEST, message))
+
+
+def without_advice(question: str) -> str:
+    """For a question that a form answers, so that it need not say which field to send."""
+    return _without(_ADVICE, question)
+
+
+def _without(pattern: re.Pattern[str], message: str) -> str:
+    sentences = _SENTENCE_END.split(message)
+    return " ".join(text for text in sentences if not pattern.search(text)) or message
 
 
 def _in_words(field: re.Match[str]) -> str:

@@ -7,6 +7,7 @@ import pytest
 from service.core.base import Notice
 from service.core.simulation import simulate_site
 from tests.support.quarry import QUARRY, WEAK, Site, trained
+from tests.support.site_log import HISTORY, LoggedSite
 from tests.support.sites import submit
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -58,9 +59,26 @@ def test_networks_that_were_left_out_are_neither_a_caution_nor_plotted(client, d
     site, pages = Site(client, database), []
     for warnings in ([], [notice]):
         changed = used.report.model_copy(update={"warnings": warnings, "convergence": [2.0, 1.0]})
-        pages.append(report(client, site.add(used.model_copy(update={"report": changed}))))
+        pages.append(report(client, site.serve(used.model_copy(update={"report": changed}))))
     assert ["Convergence" in page for page in pages] == [True, False]
     assert 'class="caution"' not in pages[1]
+
+
+def test_a_report_says_when_it_is_out_of_date_and_allows_no_more_than_the_site(client, run_jobs):
+    site = LoggedSite(client)
+    site.add(HISTORY)
+    law_id, model_id = site.shown()["fallback_model_id"], site.train(run_jobs)["model_id"]
+    assert 'class="caution"' not in report(client, model_id)
+    before = site.allowed()["charge_kg"]
+    for blast in site.blasts_at(4, 4):
+        site.add(blast)
+    html = report(client, model_id, distance_m=300, limit_mm_s=5)
+    assert "out of date" in html
+    assert "has been widened" in html
+    printed = float(re.search(r"300 m ([\d.]+) kg", section(html, "charges"))[1])
+    assert printed <= site.allowed()["charge_kg"] < before / 2
+    assert "The site has drifted" in report(client, law_id)
+    assert "does not answer for the site" in report(client, law_id)
 
 
 def test_a_comparison_says_which_leads_are_real(client, database, run_jobs):
