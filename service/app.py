@@ -10,6 +10,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from service.console import routes as console
+from service.console.error_pages import ErrorPages
 from service.datasets import routes as datasets
 from service.db.database import Database
 from service.design import routes as design
@@ -17,6 +19,7 @@ from service.health import routes as health
 from service.http.auth import Auth
 from service.http.body_limits import BodyLimits
 from service.http.dependencies import refuse_unknown_parameters
+from service.http.docs_page import docs_page
 from service.http.openapi import DESCRIPTION, document_problems
 from service.http.problems import answer_errors_as_problems
 from service.http.proxies import PublicAddress
@@ -48,6 +51,7 @@ _DOMAINS = (
     registry,
     reports,
     health,
+    console,
     plans,  # Last, since a blast id in a path may hold a slash.
 )
 
@@ -73,6 +77,7 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
         title="ppvcast",
         version=version("ppvcast"),
         description=DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         static_url="/docs/assets",
@@ -88,7 +93,8 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     app.state.waiters = Waiters(database)
     for domain in _DOMAINS:
         app.include_router(domain.router)
-    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
+    app.add_route("/docs", docs_page, include_in_schema=False)
+    app.add_route("/", lambda request: RedirectResponse("console"), include_in_schema=False)
     _add_middleware(app, settings, keyring, exposed)
     answer_errors_as_problems(app)
     document_problems(app)
@@ -100,8 +106,15 @@ def _add_middleware(app: FastAPI, settings: Settings, keyring: Keyring, exposed:
     app.add_middleware(FastPath)
     app.add_middleware(BodyLimits)
     exposed = exposed or settings.public_url is not None
-    app.add_middleware(Auth, keyring=keyring, exposed=exposed, origins=settings.origins)
+    app.add_middleware(
+        Auth,
+        keyring=keyring,
+        database=app.state.database,
+        exposed=exposed,
+        origins=settings.origins,
+    )
     app.add_middleware(RequestLog)
+    app.add_middleware(ErrorPages)
     if settings.origins:
         app.add_middleware(
             CORSMiddleware,

@@ -18,6 +18,7 @@ JSON = sa.JSON(none_as_null=True)
 
 def upgrade() -> None:
     _create_log_tables()
+    _create_visits()
     _extend_sites()
     _extend_datasets()
     tables = sa.MetaData()
@@ -99,6 +100,17 @@ def _create_log_tables() -> None:
         ["order_time", "reading"],
     ):
         op.create_index(f"ix_readings_site_{'_'.join(columns)}", "readings", ["site", *columns])
+
+
+def _create_visits() -> None:
+    op.create_table(
+        "visits",
+        _required("digest", sa.Text()),
+        _required("key_id", sa.Text()),
+        _required("ends_at", sa.DateTime()),
+        sa.PrimaryKeyConstraint("digest", name="pk_visits"),
+        sa.ForeignKeyConstraint(["key_id"], ["api_keys.id"], name="fk_visits_key_id"),
+    )
 
 
 def _extend_sites() -> None:

@@ -50,7 +50,7 @@ def show_demo(database: Database, job_id: str, address: str, exposed: bool) -> N
         f"\nThe training of the simulated site `{SITE}` {job.status}. Try it:\n\n"
         f"  curl {address}/predict{key} -H 'Content-Type: application/json'"
         f" -d '{json.dumps(blast)}'"
-        f"\n\nThe API docs are at {address}/docs. Ctrl-C stops the service."
+        f"\n\nOr open {address}/console/sites/{SITE} in a browser. Ctrl-C stops the service."
     )
 
 

@@ -49,7 +49,7 @@ def run_server(
     app = create_app(settings, exposed=exposed)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    click.echo(f"ppvcast is at {address}, with its API docs at {address}/docs")
+    click.echo(f"The console is at {address}/console, and the API docs at {address}/docs")
     if exposed:
         click.echo("It listens beyond loopback, so callers need a key: see `ppvcast keys create`.")
     if demo and (job_id := start_demo(database, settings)):

@@ -5,16 +5,22 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from service.core.errors import Refusal
-from service.errors import Forbidden, Unauthenticated
+from service.db.database import OUTAGES, Database
+from service.errors import DatabaseDown, Forbidden, Unauthenticated
 from service.http.problems import refuse
 from service.http.proxies import route_path
 from service.keys.access import Caller
 from service.keys.keyring import Keyring
+from service.keys.visits import find_visitor
 
-PUBLIC_PATHS = ("/health/", "/docs", "/openapi.json")
+CONSOLE_PATH = "/console"
+PUBLIC_PATHS = ("/health/", "/docs", "/openapi.json", f"{CONSOLE_PATH}/sign-in")
+VISIT_COOKIE = "ppvcast_visit"
 
 _ANYONE = Caller()
 _OF_PROXIES = frozenset(
@@ -37,10 +43,16 @@ class Auth:
     """Pure ASGI, as it stands in front of every prediction. Puts the caller in the scope."""
 
     def __init__(
-        self, app: ASGIApp, keyring: Keyring, exposed: bool, origins: Collection[str]
+        self,
+        app: ASGIApp,
+        keyring: Keyring,
+        database: Database,
+        exposed: bool,
+        origins: Collection[str],
     ) -> None:
         self.app = app
         self.keyring = keyring
+        self.database = database
         self.exposed = exposed
         self.origins = {origin.encode() for origin in origins}
 
@@ -60,6 +72,10 @@ class Auth:
                 return caller
             raise Unauthenticated("invalid_key", "The API key is unknown or has been revoked.")
         if self.exposed or self.keyring.in_use:
+            token = _visit_token(scope)
+            if token and (caller := await run_in_threadpool(self._visitor, token)):
+                scope["visit"] = token
+                return caller
             raise Unauthenticated(
                 "key_required",
                 "Send an API key as `Authorization: Bearer KEY`. `ppvcast keys create` makes one.",
@@ -67,6 +83,19 @@ class Auth:
         _require_unforwarded(scope["http_version"], headers)
         _require_local(headers, self.origins)
         return _ANYONE
+
+    def _visitor(self, token: str) -> Caller | None:
+        try:
+            with self.database.read() as session:
+                return find_visitor(session, token)
+        except OUTAGES:
+            raise DatabaseDown from None
+
+
+def _visit_token(scope: Scope) -> str | None:
+    """Outside the console, whose forms are guarded against forgery, a cookie may only read."""
+    may_use = scope["method"] == "GET" or route_path(scope).startswith(f"{CONSOLE_PATH}/")
+    return HTTPConnection(scope).cookies.get(VISIT_COOKIE) if may_use else None
 
 
 def _is_public(path: str) -> bool:

@@ -78,9 +78,12 @@ def problem(
     return Response(content, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
+def status_of(refusal: Refusal) -> int:
+    return next((code for kind, code in _STATUSES.items() if isinstance(refusal, kind)), 422)
+
+
 def refuse(refusal: Refusal) -> Response:
-    status = next((code for kind, code in _STATUSES.items() if isinstance(refusal, kind)), 422)
-    return problem(status, refusal.code, refusal.message)
+    return problem(status_of(refusal), refusal.code, refusal.message)
 
 
 def answer_errors_as_problems(app: FastAPI) -> None:

@@ -37,6 +37,8 @@ class SiteTurns:
 
 def turn_at(request: Request, site: str | None) -> AbstractAsyncContextManager[None]:
     """A caller who may not see the site takes no place in its queue."""
+    if request.scope.get("has_turn"):  # Waiting for a second turn could deadlock.
+        return nullcontext()
     caller, turns = request.scope.get("caller"), request.app.state.turns
     return turns.turn(site) if site and caller and caller.sees(site) else nullcontext()
 
@@ -45,4 +47,5 @@ async def take_turn(request: Request) -> AsyncIterator[None]:
     """A dependency of every route. It acts on those that change the site named in their path."""
     site = None if request.method == "GET" else request.path_params.get("site")
     async with turn_at(request, site):
+        request.scope["has_turn"] = site is not None
         yield

@@ -33,6 +33,8 @@ _SMALL_AT_ONCE = CapacityLimiter(8)
 _SMALL_BYTES = 2**16
 _IN_MEMORY_BYTES = 2**20
 _MOST_FORM_FIELDS = 30
+# The docs page would otherwise send a value of its own choosing, such as `site=string`.
+_BLANK = {"examples": [""]}
 _FILE = {
     "type": "string",
     "format": "binary",
@@ -69,10 +71,12 @@ async def handle_upload(
 
 
 @asynccontextmanager
-async def spooled_form(request: Request) -> AsyncIterator[FormData]:
+async def spooled_form(
+    request: Request, most_fields: int = _MOST_FORM_FIELDS
+) -> AsyncIterator[FormData]:
     """The request's form, with at most one file, which is on disk if it is large."""
     try:
-        form = await request.form(max_files=1, max_fields=_MOST_FORM_FIELDS)
+        form = await request.form(max_files=1, max_fields=most_fields)
     except OSError as error:
         raise no_room(error) from None
     try:
@@ -130,7 +134,7 @@ def documented_body(
     form = form_type.model_json_schema()
     fields, required = form["properties"], form.get("required", [])
     form["required"] = ["file", *required]
-    form["properties"] = {"file": _FILE} | {name: fields.pop(name) for name in required}
+    form["properties"] = {"file": _FILE} | {name: fields.pop(name) | _BLANK for name in required}
     form["properties"] |= {name: _blank_at_first(field) for name, field in fields.items()}
     return _body({"multipart/form-data": {"schema": form}, **_json_content(json_type, example)})
 
@@ -149,7 +153,6 @@ def _body(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _blank_at_first(field: dict[str, Any]) -> dict[str, Any]:
-    """The docs page would otherwise send a value of its own choosing, such as `units=metric`."""
     choices = field.get("anyOf", [{}])[0].get("enum")
-    text = {"type": "string", "description": field["description"], "examples": [""]}
+    text = {"type": "string", "description": field["description"]} | _BLANK
     return text | ({"enum": ["", *choices]} if choices else {})

@@ -22,8 +22,11 @@ class Caller:
     """None for every site."""
     key_id: str | None = None
 
+    def has_scope(self, scope: Scope) -> bool:
+        return self.scope in SCOPES[SCOPES.index(scope) :]
+
     def require_scope(self, scope: Scope) -> None:
-        if self.scope not in SCOPES[SCOPES.index(scope) :]:
+        if not self.has_scope(scope):
             raise Forbidden(
                 "insufficient_scope", f"This needs a key of scope {scope}; yours has {self.scope}."
             )

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from service.db.database import Database
 from service.errors import DatabaseDown
 from service.keys.access import Caller
-from service.keys.operations import digest, list_keys
+from service.keys.operations import caller_of, digest, list_keys
 from service.refresh_loop import RefreshLoop
 
 REFRESH_S = 1.0
@@ -31,11 +31,7 @@ class Keyring:
     def load(self) -> None:
         with self._database.read() as session:
             rows = list_keys(session)
-        self._callers = {
-            row.digest: Caller(row.scope, frozenset(row.sites) if row.sites else None, row.id)
-            for row in rows
-            if row.revoked_at is None
-        }
+        self._callers = {row.digest: caller_of(row) for row in rows if row.revoked_at is None}
         self.in_use = bool(rows)
 
     async def keep_fresh(self) -> None:

@@ -10,12 +10,16 @@ from sqlalchemy.orm import Session
 from service.db.base import utc_now
 from service.db.keys import KeyRow
 from service.errors import NotFound
-from service.keys.access import Scope
+from service.keys.access import Caller, Scope
 
 
 def digest(secret: bytes) -> str:
     # A key holds 256 random bits, so a slow password hash would add nothing.
     return hashlib.sha256(secret).hexdigest()
+
+
+def caller_of(row: KeyRow) -> Caller:
+    return Caller(row.scope, frozenset(row.sites) if row.sites else None, row.id)
 
 
 def create_key(

@@ -58,10 +58,17 @@ def add_readings(
     caller.require_site(name)
     received = receive(database, name, upload)
     with changing_log(database, caller, name, create=True) as (session, site):
-        source = Source(caller.key_id, file_name=received.part.file_name)
-        if replace_log:
-            clear_log(session, caller, site)
-        counts, warnings = feed(session, site, received, source)
+        added = add_received(session, caller, site, received, replace_log=replace_log)
+    return added.model_copy(update={"warnings": [*bound_notices(site), *added.warnings]})
+
+
+def add_received(
+    session: Session, caller: Caller, site: SiteRow, received: Received, *, replace_log: bool
+) -> Added:
+    source = Source(caller.key_id, file_name=received.part.file_name)
+    if replace_log:
+        clear_log(session, caller, site)
+    counts, warnings = feed(session, site, received, source)
     rejected = [row for row in received.rows if row.reason]
     if rejected:
         message = f"{len(rejected):,} row(s) cannot be used. `rejections` says why."
@@ -69,7 +76,7 @@ def add_readings(
     return Added(
         **dict(counts),
         rejected=len(rejected),
-        warnings=[*bound_notices(site), *warnings, *received.warnings],
+        warnings=[*warnings, *received.warnings],
         rejections=[
             RejectedRow(line=row.line, reason=row.reason or "")
             for row in rejected[:MOST_REJECTIONS_SHOWN]

@@ -115,6 +115,13 @@ def list_readings(
     )
 
 
+def current_reading(session: Session, site: str, reading_id: int) -> Reading:
+    latest = sa.select(ReadingRow).filter_by(site=site, reading=reading_id)
+    if (row := session.scalar(latest.order_by(ReadingRow.entry.desc()).limit(1))) is None:
+        raise NotFound("reading", str(reading_id))
+    return describe_reading(row)
+
+
 def reading_history(session: Session, site: str, reading_id: int) -> Page[Reading]:
     """Every version, and the held readings that disputed it, oldest first."""
     own = (ReadingRow.reading == reading_id) | (ReadingRow.contradicts == reading_id)

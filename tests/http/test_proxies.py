@@ -1,10 +1,7 @@
 """The service behind a real nginx, and called by pages of other origins."""
 
-import contextlib
 import re
-import ssl
 
-import httpx
 import pytest
 from fastapi.testclient import TestClient
 
@@ -12,36 +9,12 @@ from service.app import create_app
 from service.keys.operations import create_key
 from service.settings import Settings
 from tests.support.deployment import Deployment
-from tests.support.servers import free_port, listening, make_certificate, system_program
+from tests.support.proxy import nginx
+from tests.support.servers import free_port
 from tests.support.sites import simulated_records
 
 BLAST = {"distance_m": 300, "charge_kg": 100}
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-
-
-@contextlib.contextmanager
-def nginx(folder, port, prefix, api):
-    """A client of a proxy that speaks TLS and is otherwise left to its defaults."""
-    certificate, key = make_certificate(folder)
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{
-            access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
-            server {{
-                listen 127.0.0.1:{port} ssl;
-                ssl_certificate {certificate}; ssl_certificate_key {key};
-                location {prefix}/ {{ proxy_pass http://127.0.0.1:{api.port}/; }}
-            }}
-        }}""")
-    command = [system_program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    trust = {"verify": ssl.create_default_context(cafile=certificate), "trust_env": False}
-    address = f"https://127.0.0.1:{port}"
-    with (
-        listening(command, port),
-        httpx.Client(base_url=address, follow_redirects=True, timeout=60, **trust) as client,
-    ):
-        yield client
 
 
 @pytest.mark.servers
@@ -65,10 +38,10 @@ def test_under_a_prefix_the_docs_redirects_and_locations_lead_somewhere(tmp_path
         assert api.client.get("/sites").status_code == 401
         secret = deployment.run("keys", "create", "all", "--scope", "admin").stdout.strip()
         with nginx(tmp_path, port, "/mine/ppv", api) as client:
-            linked = re.findall(r"""["'](/mine/[^"']+)""", client.get("/mine/ppv/docs/").text)
+            linked = re.findall(r'"(docs/[^"]+|openapi.json)"', client.get("/mine/ppv/docs/").text)
             assert len(linked) >= 3
-            assert all(client.get(link).is_success for link in linked)
-            assert client.get("/mine/ppv/").is_success
+            assert all(client.get(f"/mine/ppv/{link}").is_success for link in linked)
+            assert client.get("/mine/ppv/").url.path == "/mine/ppv/console"
             assert client.get("/mine/ppv/openapi.json").json()["servers"] == [{"url": "/mine/ppv"}]
             assert client.post("/mine/ppv/predict", json=BLAST).status_code == 401
 

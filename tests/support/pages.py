@@ -12,6 +12,15 @@ _SMALLEST_PLOT_TEXT = """async () => {
 _CUT_OFF = """[...document.querySelectorAll("tbody th, td, p, h1, img, input, select, button")]
     .filter(part => part.getBoundingClientRect().right > innerWidth)
     .map(part => part.outerHTML.slice(0, 200))"""
+_WATCH_CONTROLS = """() => {
+    const controls = document.querySelectorAll("a[href], button, input, select, summary");
+    window.unreached = new Set([...controls].filter(control => control.checkVisibility()));
+    addEventListener("focusin", ({ target }) => {
+        const name = target.ariaLabel || (target.labels?.[0] ?? target).textContent.trim();
+        if (name && getComputedStyle(target).outlineStyle != "none") unreached.delete(target);
+    });
+    return unreached.size;
+}"""
 
 
 def assert_fits_a_phone(page):
@@ -21,3 +30,12 @@ def assert_fits_a_phone(page):
     assert page.evaluate(_CUT_OFF) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(_SMALLEST_PLOT_TEXT) >= 11
+
+
+def assert_works_by_keyboard(page):
+    """Tab reaches each control, which has a name and shows that it has the focus."""
+    controls = page.evaluate(_WATCH_CONTROLS)
+    # A date takes a stop for each of its parts.
+    for _ in range(controls + 3 * page.locator("[type=date]").count()):
+        page.keyboard.press("Tab")
+    assert page.evaluate("[...unreached].map(control => control.outerHTML)") == []

@@ -1,0 +1,106 @@
+"""Review a site's log: add, correct, withdraw and confirm readings."""
+
+from datetime import date as Date
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
+
+from service.console.dependencies import AtSite, station_names
+from service.core.errors import Refusal
+from service.db.log import ReadingStatus
+from service.http.dependencies import CanTrain, Db
+from service.sites import operations, views
+from service.sites.reading_routes import BlastId, Id, list_reading_history
+from service.sites.routes import StationName
+from service.sites.schemas import Confirmation, Correction, CorrectionById, Reason
+
+router = APIRouter(prefix="/sites/{site}/readings", include_in_schema=False)
+
+
+class _Search(BaseModel):
+    station: str | None = None
+    blast_id: str | None = None
+    status: ReadingStatus | None = None
+    first_day: Date | None = None
+    last_day: Date | None = None
+
+
+class _Place(BaseModel):
+    blast_id: BlastId
+    station: StationName
+
+
+class _Withdrawal(BaseModel):
+    reason: Reason
+
+
+@router.get("")
+def show_readings(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    search = view.form.read(_Search)
+    statuses = [search.status] if search.status else None
+    wanted = views.ReadingFilter(statuses=statuses, **search.model_dump(exclude={"status"}))
+    with db.read() as session:
+        page = views.list_readings(session, site, wanted, view.paging(50), newest_first=True)
+    stations = station_names(site, caller, db)
+    return view.render("readings.html", page=page, search=dict(search), stations=stations)
+
+
+@router.get("/held")
+def show_held(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    with db.read() as session:
+        held = views.ReadingFilter(statuses=["held"])
+        page = views.list_readings(session, site, held, view.paging(100))
+        rivals = {
+            each.id: views.current_reading(session, site, each.contradicts)
+            for each in page.items
+            if each.contradicts
+        }
+    return view.render("held.html", page=page, rivals=rivals)
+
+
+@router.post("/held")
+def settle_held(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    with view.attempt:
+        ticked = None if view.form.text("all") else view.form.texts("reading_ids")
+        if ticked == []:
+            raise Refusal("missing_field", "Tick the readings that you have checked.")
+        decision = view.form.read(Confirmation, "all", reading_ids=ticked)
+        operations.confirm_readings(db, caller, site, decision)
+        return view.redirect("sites", site, "readings", "held")
+    return show_held(site, view, caller, db)
+
+
+@router.get("/new")
+def show_new_reading(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    return view.render("reading.html", reading=None, stations=station_names(site, caller, db))
+
+
+@router.post("/new")
+def add_reading(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    with view.attempt:
+        place = view.form.read(_Place)
+        reading = view.form.read(Correction, *_Place.model_fields)
+        added = operations.put_reading(db, caller, site, place.blast_id, place.station, reading)
+        return view.redirect("sites", site, "readings", added.id)
+    return show_new_reading(site, view, caller, db)
+
+
+@router.get("/{reading_id}")
+def show_reading(site: str, reading_id: Id, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    with db.read() as session:
+        reading = views.current_reading(session, site, reading_id)
+    history = list_reading_history(site, reading_id, caller, db).items
+    stations = station_names(site, caller, db)
+    return view.render("reading.html", reading=reading, history=history, stations=stations)
+
+
+@router.post("/{reading_id}")
+def change_reading(site: str, reading_id: Id, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    with view.attempt:
+        if view.form.text("do") == "withdraw":
+            reason = view.form.read(_Withdrawal).reason
+            operations.withdraw_reading(db, caller, site, reading_id, reason)
+        else:
+            operations.correct_reading(db, caller, site, reading_id, view.form.read(CorrectionById))
+        return view.redirect("sites", site, "readings", reading_id)
+    return show_reading(site, reading_id, view, caller, db)
