@@ -1,31 +1,30 @@
 """Ask for a largest charge, a prediction, a safe distance or a charge table."""
 
-from collections.abc import Callable
+import json
 from typing import Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from service.console.dependencies import EVERY, AtSite, station_names
 from service.console.models import what_serves
 from service.console.view import View
-from service.design import charges
-from service.design.routes import list_receptors
+from service.design import routes as design
 from service.design.schemas import ChargeTableRequest, MaxChargeRequest, MinDistanceRequest
 from service.http.dependencies import CanPredict, Db
-from service.predictions.dependencies import run_in_pool, serving_models_for
-from service.predictions.operations import predict_one
+from service.keys.access import Caller
+from service.predictions.routes import predict
 from service.predictions.schemas import ModelSelector, PredictRequest
 
 router = APIRouter(include_in_schema=False)
 
 Question = Literal["charge", "ppv", "distance", "table"]
 
-_OPERATIONS: dict[Question, tuple[type[ModelSelector], Callable[..., Any]]] = {
-    "charge": (MaxChargeRequest, charges.max_charge),
-    "ppv": (PredictRequest, predict_one),
-    "distance": (MinDistanceRequest, charges.min_distance),
-    "table": (ChargeTableRequest, charges.charge_table),
+_REQUESTS: dict[Question, type[ModelSelector]] = {
+    "charge": MaxChargeRequest,
+    "ppv": PredictRequest,
+    "distance": MinDistanceRequest,
+    "table": ChargeTableRequest,
 }
 
 
@@ -34,10 +33,9 @@ async def ask(site: str, question: Question, view: AtSite, caller: CanPredict, d
     asked = answer = None
     if view.form.fields:
         with view.attempt:
-            request_type, operation = _OPERATIONS[question]
-            asked = view.form.read(request_type, site=site, **_compound_fields(view, question))
-            serving = await serving_models_for(view.request, asked)
-            answer = await run_in_pool(operation, serving, asked)
+            fields = _compound_fields(view, question)
+            asked = view.form.read(_REQUESTS[question], site=site, **fields)
+            answer = json.loads(bytes((await _reply(asked, view.request, caller)).body))
 
     def write() -> Response:
         return view.render(
@@ -47,10 +45,22 @@ async def ask(site: str, question: Question, view: AtSite, caller: CanPredict, d
             answer=answer,
             model=what_serves(view.site, caller, db).model,
             stations=station_names(site, caller, db),
-            receptors=[each.name for each in list_receptors(site, caller, db, EVERY).items],
+            receptors=[each.name for each in design.list_receptors(site, caller, db, EVERY).items],
         )
 
     return await run_in_threadpool(write)
+
+
+async def _reply(asked: ModelSelector, request: Request, caller: Caller) -> Response:
+    match asked:
+        case MaxChargeRequest():
+            return await design.max_charge(asked, request, caller)
+        case MinDistanceRequest():
+            return await design.min_distance(asked, request, caller)
+        case ChargeTableRequest():
+            return await design.charge_table(asked, request, caller)
+    assert isinstance(asked, PredictRequest)
+    return await predict(asked, request)
 
 
 def _compound_fields(view: View, question: Question) -> dict[str, Any]:
