@@ -75,6 +75,13 @@ _WORDS = {
     )
     for word in words.split()
 }
+_TELLING = re.compile(
+    "[<>≤≥＜＞]|"
+    + "|".join(
+        word if len(word) > len("dnt") else rf"\b{word}\b"
+        for word in [*_COMPARISONS, *(word for word, value in _WORDS.items() if value.censoring)]
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +137,11 @@ def _read_worded(cell: str, marks: Marks) -> Value | None:
 def censoring_said(words: str) -> int:
     """The side of its level that words such as "below" or "no trigger" put a reading on."""
     return _COMPARISONS.get(squash(words)) or _read_word(words).censoring
+
+
+def may_tell_of_censoring(text: str) -> bool:
+    """A quick look, since reading every remark in full would take most of a large file's time."""
+    return _TELLING.search(text.lower()) is not None or _TELLING.search(squash(text)) is not None
 
 
 def filled(row: Row) -> list[Cell]:

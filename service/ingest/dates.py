@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
@@ -30,6 +31,8 @@ _BARE_TIME = re.compile(
     re.IGNORECASE,
 )
 _DAY_FRACTION = re.compile(r"(?:0|[2-6]\d{4})[.,](\d+)")
+# What workbooks and most programs give. It needs none of the slow general reading.
+_ISO = re.compile(r"(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?")
 _PACKED = re.compile(r"(\d\d)(\d\d)(\d\d|(?:19|20)\d\d)")
 _DAY_AND_MONTH = re.compile(r"(\d\d?) (\d\d?) \d+")
 _SERIAL = re.compile(r"[2-6]\d{4}([.,]\d+)?")
@@ -93,6 +96,9 @@ def read_times(cells: Sequence[Cell], *, alone: bool) -> list[time | None]:
 
 
 def _read_time(text: str, alone: bool) -> time | None:
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            return time.fromisoformat(text[11:]) if text[11:] else None
     if fraction := _DAY_FRACTION.fullmatch(text):
         seconds = min(round(float(f"0.{fraction[1]}") * 86_400), 86_399)
         return (datetime.min + timedelta(seconds=seconds)).time()
@@ -122,6 +128,8 @@ def _without_time(cell: Cell) -> str:
     text = f"{cell:.0f}" if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
     if _SERIAL.fullmatch(text):
         return text[:5]
+    if _ISO.fullmatch(text):
+        return text[:10]
     return _words_of_date(_TIME.sub(" ", text[:_LONGEST_DATE]))
 
 
@@ -140,6 +148,9 @@ def _unpacked(text: str, is_packed: bool) -> str:
 def _read_date(text: str, order: str) -> date | None:
     if _SERIAL.fullmatch(text):
         return _SERIAL_EPOCH + timedelta(int(text))
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            return date.fromisoformat(text)
     day_first = order == "day_first" and not text[:4].isdigit()
     try:
         first, second = (

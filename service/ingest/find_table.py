@@ -95,7 +95,8 @@ def _sort_rows(table: Table, sheet: Sheet, heading: Heading) -> None:
     repeats = {_key(row) for row in sheet.rows[heading.start : heading.end]}
     other_table = None
     for line, row in zip(sheet.lines[heading.end :], sheet.rows[heading.end :], strict=True):
-        kind = _kind(row, repeats)
+        holds_number = has_number(row)
+        kind = _kind_of_numbers(row) if holds_number else _kind_of_words(row, repeats)
         if kind == "repeated_header":
             other_table = None
         elif kind == "units" and not other_table and not _contradicts(row, table.headers):
@@ -103,7 +104,9 @@ def _sort_rows(table: Table, sheet: Sheet, heading: Heading) -> None:
                 table.headers[:] = make_headers(
                     heading.rows, row[: len(table.headers)], table.vocabulary
                 )
-        elif kind == "units" or (kind is None and _is_another_header(row, table.vocabulary)):
+        elif kind == "units" or (
+            not (kind or holds_number) and _is_another_header(row, table.vocabulary)
+        ):
             other_table, kind = other_table or line, kind or "note"
         if kind:
             table.skipped.setdefault(kind, []).append(line)
@@ -120,10 +123,8 @@ def _key(row: Row) -> tuple[str, ...]:
     return tuple(squash(str(cell)) for cell in filled(row))
 
 
-def _kind(row: Row, repeats: set[tuple[str, ...]]) -> Skip | None:
+def _kind_of_words(row: Row, repeats: set[tuple[str, ...]]) -> Skip | None:
     """None for a row that is meant as a reading."""
-    if has_number(row):
-        return _kind_of_numbers(row)
     if _key(row) in repeats:
         return "repeated_header"
     if _is_units(row):
@@ -154,8 +155,6 @@ def _contradicts(units: Row, headers: list[Header]) -> bool:
 
 
 def _is_another_header(row: Row, vocabulary: Vocabulary) -> bool:
-    if has_number(row):
-        return False
     meanings = (understand(str(cell), vocabulary) for cell in row[:MAX_COLUMNS])
     return len({m.name for m in meanings if m.use == "reading" and (m.plain or m.unit)}) > 1
 

@@ -6,7 +6,7 @@ from statistics import median
 
 from service.core.base import Notice
 from service.core.readings import ABOVE, BELOW, EXACT
-from service.ingest.cells import Marks, Value, censoring_said, read_value
+from service.ingest.cells import Marks, Value, censoring_said, may_tell_of_censoring, read_value
 from service.ingest.column_mapping import Placement
 from service.ingest.headers import Header
 from service.ingest.schemas import Cell
@@ -34,46 +34,52 @@ def apply_marks(
     reader: TableReader, placement: Placement, ppv: list[Value], reasons: list[str | None]
 ) -> None:
     """Censor the readings that other columns mark, in place."""
-    lines = reader.table.lines
     for header, read in _marking_columns(reader, placement):
         cells = reader.cells[header.index]
         marks = {cell: mark for cell in dict.fromkeys(cells) if (mark := read(cell))}
-        rows = {row: marks[cell] for row, cell in enumerate(cells) if cell in marks}
-        if not rows:
+        if not marks:
             continue
         middle = median([value.number for value in ppv if value.number] or [0])
         censored, hinted = [], []
-        for row, mark in rows.items():
-            value = ppv[row]
-            is_blank = value.kind == "missing" or value.number == 0
-            if value.censoring or not (is_blank or value.kind == "number"):
+        for row, (cell, value) in enumerate(zip(cells, ppv, strict=True)):
+            if cell not in marks or value.censoring or value.kind not in ("number", "missing"):
                 continue
-            if mark == _LEVEL:
-                stated = read_value(cells[row], Marks("," if "," in str(cells[row]) else "."))
-                mark = stated.censoring if stated.number == value.number else _HINTED
+            mark = _side(marks[cell], cell, value.number, middle)
             if mark == _UNREADABLE:
-                reasons[row] = reasons[row] or f"The censoring ({quote(cells[row])}) is not known."
+                reasons[row] = reasons[row] or f"The censoring ({quote(cell)}) is not known."
             elif mark == _HINTED:
-                hinted.append(lines[row])
+                hinted.append(reader.table.lines[row])
             else:
-                if mark == _EITHER_SIDE:
-                    mark = ABOVE if (value.number or 0) > middle else BELOW
-                ppv[row] = Value(None if is_blank else value.number, mark)
-                censored.append(lines[row])
-        if censored and not header.is_our_name:
-            reader.describe(header, "censoring")
-            message = (
-                f"Column {quote(header.label)} marks the PPV on {list_lines(censored, 20)} as "
-                'censored. If it does not, send `columns` as {"censoring": null}.'
-            )
-            reader.warnings.append(Notice(code="censored_by_column", message=message))
-        if hinted:
-            message = (
-                f"Column {quote(header.label)} speaks of a missed trigger or an overload on "
-                f"{list_lines(hinted, 20)}, but not plainly of the PPV, which was kept as it is. "
-                "To censor it, write it as <0.5 or >31.7."
-            )
-            reader.warnings.append(Notice(code="unread_remarks", message=message))
+                ppv[row] = Value(value.number or None, mark)
+                censored.append(reader.table.lines[row])
+        _report(reader, header, censored, hinted)
+
+
+def _side(mark: int, cell: Cell, ppv: float | None, middle: float) -> int:
+    """A plain "censored" is an overload among the higher readings. A level must be the PPV's."""
+    if mark == _EITHER_SIDE:
+        return ABOVE if (ppv or 0) > middle else BELOW
+    if mark == _LEVEL:
+        stated = read_value(cell, Marks("," if "," in str(cell) else "."))
+        return stated.censoring if stated.number == ppv else _HINTED
+    return mark
+
+
+def _report(reader: TableReader, header: Header, censored: list[int], hinted: list[int]) -> None:
+    if censored and not header.is_our_name:
+        reader.describe(header, "censoring")
+        message = (
+            f"Column {quote(header.label)} marks the PPV on {list_lines(censored, 20)} as "
+            'censored. If it does not, send `columns` as {"censoring": null}.'
+        )
+        reader.warnings.append(Notice(code="censored_by_column", message=message))
+    if hinted:
+        message = (
+            f"Column {quote(header.label)} speaks of a missed trigger or an overload on "
+            f"{list_lines(hinted, 20)}, but not plainly of the PPV, which was kept as it is. "
+            "To censor it, write it as <0.5 or >31.7."
+        )
+        reader.warnings.append(Notice(code="unread_remarks", message=message))
 
 
 def _marking_columns(reader: TableReader, placement: Placement) -> list[tuple[Header, _Reading]]:
@@ -145,6 +151,8 @@ def _read_remark(cell: Cell) -> int:
     """A remark counts if it opens with the mark. "No trigger at the farm" may mean another."""
     text = as_text(cell)[:_LONGEST_REMARK]
     opening = _CLAUSE.split(text)[0]
+    if not (may_tell_of_censoring(text) or censoring_said(opening)):
+        return EXACT
     if not understand(text).concepts.isdisjoint(_OTHER_CHANNELS):
         return EXACT
     if (value := read_value(text)).censoring and (value.number or value.kind == "ambiguous"):

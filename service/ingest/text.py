@@ -18,6 +18,8 @@ _NO_LABEL = {"", "-", "--", "NA", "N/A", "n/a", "#N/A", "#REF!", "#VALUE!", "nan
 
 def tidy(text: str) -> str:
     """One line, single spaces, composed accents and no control characters."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
     visible = _CONTROLS.sub(" ", _INVISIBLE.sub("", text))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
@@ -25,6 +27,8 @@ def tidy(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """The words and numbers of a text, without case or accents."""
     spaced = _CAMEL_HUMP.sub(" ", text).casefold().translate(_SPELLED_OUT)
+    if spaced.isascii():
+        return _TOKEN.findall(spaced)
     letters = unicodedata.normalize("NFKD", spaced).casefold()
     return _TOKEN.findall("".join(c for c in letters if not unicodedata.combining(c)))
 

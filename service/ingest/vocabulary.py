@@ -24,21 +24,8 @@ _UNKNOWN = "?"
 _BRACKETED = re.compile(r"[(\[{（【]([^)\]}）】]*)")
 # Units that are also words or labels, so they count only in brackets or at the end of a header.
 _SHORT_UNITS = {
-    "m",
-    "t",
-    "g",
-    "in",
-    "mi",
-    "mt",
-    "pa",
-    "ms",
-    "м",
-    "па",
-    "pal",
-    "gal",
-    "seg",
-    "mg",
-    "oz",
+    *("m", "t", "g", "in", "mi", "mt", "pa", "ms", "м", "па", "pal", "gal", "seg", "mg", "oz"),
+    *("yard", "mile", "foot"),
 }
 # As in "(10^-2 cm/s)". It fits no field, so the caller is asked.
 _MULTIPLE = Unit("multiple", "other")
