@@ -34,3 +34,9 @@ def _finite_array(values: object) -> Floats:
 
 StoredFloats = Annotated[Floats, PlainValidator(_finite_array), PlainSerializer(np.ndarray.tolist)]
 """An array field of a record, written to JSON as nested lists."""
+
+StoredInts = Annotated[
+    Ints,
+    PlainValidator(lambda values: np.asarray(values, np.intp)),
+    PlainSerializer(np.ndarray.tolist),
+]

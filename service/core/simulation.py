@@ -1,7 +1,7 @@
 """Simulated sites whose true law is known, for the demo and for checking the methods."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -107,3 +107,41 @@ def simulate_site(
     )
     censoring = np.where(ppv_mm_s < trigger_mm_s, BELOW, EXACT)
     return Readings(inputs, np.maximum(ppv_mm_s, trigger_mm_s), censoring, blast)
+
+
+def with_drift(site: Readings, seed: int, scatter: float = 0.3, memory: float = 15) -> Readings:
+    """The site, with a level that wanders and keeps 1/e of itself after `memory` blasts."""
+    kept = np.exp(-1 / memory)
+    level = np.random.default_rng([seed, 1]).normal(0, scatter, site.blast_count)
+    for blast in range(1, len(level)):
+        level[blast] = kept * level[blast - 1] + np.sqrt(1 - kept**2) * level[blast]
+    return replace(site, ppv_mm_s=site.ppv_mm_s * np.exp(level[site.blast]))
+
+
+def simulate_located_site(
+    seed: int, *, blasts: int = 40, stations: int = 40, pattern: float = 0.4
+) -> Readings:
+    """A pit amid its stations, of which a third read each blast.
+
+    `pattern` is the deviation of ln PPV that the ground adds, in patches some 300 m across.
+    """
+    rng, ground = np.random.default_rng(seed), Ground(station_scatter=0.15)
+    blast, place = np.nonzero(
+        rng.permuted(np.tile(np.arange(stations) % 3 == 0, (blasts, 1)), axis=1)
+    )
+    bearing, radius_m = rng.uniform(0, 2 * np.pi, stations), rng.uniform(350, 1200, stations)
+    places = radius_m[:, None] * np.column_stack([np.cos(bearing), np.sin(bearing), 0 * bearing])
+    faces = rng.uniform(-150, 150, (blasts, 3)) * [1, 1, 0]
+    waves, phases = rng.normal(0, 1 / 300, (3, 50)), rng.uniform(0, 2 * np.pi, 50)
+    of_place = pattern * np.sqrt(2 / 50) * np.cos(places @ waves + phases).sum(axis=1)
+    distance_m = np.linalg.norm(places[place] - faces[blast], axis=1)
+    charge_kg = np.exp(rng.uniform(np.log(30), np.log(400), blasts))[blast]
+    ppv_mm_s = np.exp(
+        ground.log_median(distance_m, charge_kg)
+        + rng.normal(0, ground.blast_scatter, blasts)[blast]
+        + (of_place + rng.normal(0, ground.station_scatter, stations))[place]
+        + rng.normal(0, ground.reading_scatter, len(blast))
+    )
+    names = np.array([f"station-{number + 1}" for number in place], dtype=object)
+    inputs = Inputs(distance_m, charge_kg, names, {}, np.hstack([faces[blast], places[place]]))
+    return Readings(inputs, ppv_mm_s, np.full(len(blast), EXACT), blast)

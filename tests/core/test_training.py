@@ -36,12 +36,16 @@ def test_the_number_of_processes_changes_nothing():
     assert fractions[-1] == pytest.approx(1)
 
 
-def test_the_reported_error_is_that_of_whole_models_trained_without_each_fold():
-    spec = TrainingSpec(algorithm="ssa-ann", options=QUICK)
-    held_out = train(SITE, spec).held_out
-    test = SITE.blast % 5 == 2
-    without = train(SITE.take(~test), spec).model
-    assert held_out.median[test] == pytest.approx(without.forecast(SITE.inputs.take(test)).median)
+def test_the_error_on_next_blasts_is_that_of_whole_models_trained_on_earlier_ones():
+    spec, errors = TrainingSpec(algorithm="ssa-ann", options=QUICK), []
+    for first in (8, 12, 16, 20):
+        model = train(SITE.take(SITE.blast < first), spec).model
+        later = SITE.take((SITE.blast >= first) & (SITE.blast < first + 4))
+        errors += np.log(later.ppv_mm_s / model.forecast(later.inputs).median).tolist()
+    found = train(SITE, spec).report.next_blasts
+    assert (found.blasts, found.steps) == (16, 4)
+    assert found.model.rmse_ln == pytest.approx(np.sqrt(np.mean(np.square(errors))))
+    assert found.error_ratio == pytest.approx(found.model.rmse_ln / found.usbm.rmse_ln)
 
 
 def test_a_fold_s_own_readings_reach_neither_its_fit_nor_its_weights():

@@ -50,9 +50,8 @@ def test_only_the_later_blasts_of_a_grown_dataset_are_scored(client, database):
 
     found = check(site, site.law_id, grown["id"])
 
-    blasts = [
-        {name: row[name] for name in ("distance_m", "charge_kg")} for row in as_records(added)
-    ]
+    asked = ("distance_m", "charge_kg", "station")
+    blasts = [{name: row[name] for name in asked} for row in as_records(added)]
     replies = site.ask("/predict/batch", model_id=site.law_id, blasts=blasts)["predictions"]
     median, upper = ([reply[name] for reply in replies] for name in ("ppv_mm_s", "upper_mm_s"))
     assert found["bias_ratio"] == pytest.approx(np.exp(np.log(added.ppv_mm_s / median).mean()))

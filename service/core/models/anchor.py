@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Ints, StoredFloats
 from service.core.base import Record
+from service.core.models.ground import GroundMap, average_maps, located
 from service.core.models.laws import Law
 from service.core.readings import Inputs
 
@@ -38,6 +39,8 @@ class Anchor(Record):
     """Of an unknown station's true level around row 0."""
     measured: StoredFloats | None = None
     """Each station's nearest and farthest reading, in metres. Format 1 has none."""
+    ground: GroundMap | None = None
+    """With it, one more row serves unknown stations whose position is given."""
 
     @cached_property
     def spans(self) -> Floats:
@@ -70,16 +73,38 @@ class Anchor(Record):
         offsets = _ROW_LENGTH * np.arange(len(knots))[:, None]
         return (knots + offsets).ravel(), np.pad(self.levels, [(0, 0), (1, 1)], "edge").ravel()
 
+    def changed(self, **fields: object) -> Self:
+        """A copy that shares none of the cached tables, as `model_copy` would."""
+        kept = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_validate(kept | fields)
+
     def station_rows(self, names: NDArray[np.object_]) -> Ints:
         rows = self._rows
         return np.array([rows.get(name, 0) for name in names.tolist()], dtype=np.intp)
 
     def log_median(self, inputs: Inputs) -> Floats:
         ln_d = np.log(inputs.distance_m)
-        position = ln_d + _ROW_LENGTH * self.station_rows(inputs.station)
-        level: Floats = np.interp(position, *self._line)
-        power = self.charge_exponent * np.log(inputs.charge_kg) - self.distance_exponent * ln_d
-        return level + power
+        row = self.station_rows(inputs.station)
+        log_median = self.charge_exponent * np.log(inputs.charge_kg) - self.distance_exponent * ln_d
+        if self.ground and inputs.positions is not None:
+            placed = located(inputs)
+            row[placed & (row == 0)] = len(self.stations) + 1
+            log_median[placed] += self.ground.level(inputs.positions[placed], row[placed])
+        level: Floats = np.interp(ln_d + _ROW_LENGTH * row, *self._line)
+        return log_median + level
+
+    def evidence(self, inputs: Inputs) -> tuple[Floats, Floats | None]:
+        """The distances that each row's place was read at, itself or through its neighbours.
+
+        Then, if positions count, the variance that its neighbours take from an unknown place.
+        """
+        row = self.station_rows(inputs.station)
+        spans = self.spans[row]
+        if not self.ground or inputs.positions is None:
+            return spans, None
+        borrows, explained = located(inputs) & (row == 0), np.zeros(len(row))
+        spans[borrows], explained[borrows] = self.ground.evidence(inputs.positions[borrows])
+        return spans, explained
 
     @property
     def gentlest_fall(self) -> float:
@@ -93,7 +118,7 @@ class Anchor(Record):
         excess = self.levels - allowed_rise
         below = np.minimum.accumulate(excess, axis=1)
         above = np.maximum.accumulate(excess[:, ::-1], axis=1)[:, ::-1]
-        return self.model_copy(update={"levels": (below + above) / 2 + allowed_rise})
+        return self.changed(levels=(below + above) / 2 + allowed_rise)
 
     def with_law(self, law: Law) -> Self:
         """A power law, in the shape of this anchor so that the two can be averaged."""
@@ -101,15 +126,18 @@ class Anchor(Record):
             "charge_exponent": law.charge_exponent,
             "distance_exponent": law.distance_exponent,
             "levels": np.full_like(self.levels, law.weights[0]),
+            "ground": None,
         }
-        return self.model_copy(update=update)
+        return self.changed(**update)
 
 
 def average(anchors: list[Anchor], weights: Floats) -> Anchor:
     """The weighted mean of anchors that share their stations and knots."""
-    fields = ("charge_exponent", "distance_exponent", "levels")
-    update = {
-        field: np.average([getattr(anchor, field) for anchor in anchors], axis=0, weights=weights)
-        for field in fields
-    }
-    return Anchor.model_validate(anchors[-1].model_dump() | update)
+    maps = [anchor.ground for anchor in anchors if anchor.ground]
+    mapped = np.array([anchor.ground is not None for anchor in anchors])
+    return anchors[-1].changed(
+        charge_exponent=weights @ [anchor.charge_exponent for anchor in anchors],
+        distance_exponent=weights @ [anchor.distance_exponent for anchor in anchors],
+        levels=np.tensordot(weights, [anchor.levels for anchor in anchors], 1),
+        ground=average_maps(maps, weights[mapped]) if maps else None,
+    )

@@ -9,16 +9,15 @@ from typing import Literal, Self
 
 import numpy as np
 
-from service.core.arrays import Floats, StoredFloats, dot_rows
+from service.core.arrays import Floats, Mask, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.learners.functions import Function
 from service.core.learners.learner import LearningTask
 from service.core.models.anchor import Anchor
+from service.core.models.design_matrix import DesignMatrix
 from service.core.models.forecast import bounded_exp
-from service.core.models.laws import Law
 from service.core.models.scaling import Scale, Scaling
 from service.core.models.site_effects import SiteEffects, fit_site_effects
-from service.core.models.site_law import fit_site_law
 from service.core.readings import Inputs, Readings
 from service.core.stats.metrics import root_mean_square
 
@@ -77,29 +76,32 @@ class AnchoredSetup:
     problem: LearningTask
     gains: Floats
     size: float
+    hindsight: Floats
+    """For each of the whole readings, what drift adds to the curve's ln PPV at its time."""
 
     @classmethod
-    def of(cls, readings: Readings) -> Self:
-        law = fit_site_law(readings)
-        scaling = scale_inputs(readings.inputs, list(readings.inputs.features))
-        return cls.around(readings, law, fit_site_effects(readings, law), scaling)
+    def of(cls, whole: Readings, subset: Mask) -> Self:
+        design = DesignMatrix.of(whole, subset)
+        scaling = scale_inputs(design.readings.inputs, list(whole.inputs.features))
+        return cls.around(fit_site_effects(design), scaling, whole)
 
     @classmethod
-    def around(cls, readings: Readings, law: Law, effects: SiteEffects, scaling: Scaling) -> Self:
+    def around(cls, effects: SiteEffects, scaling: Scaling, whole: Readings) -> Self:
+        readings = effects.design.readings
         linear = np.zeros(len(scaling.names))
-        coefficients = effects.fit.coefficients("inputs")
+        coefficients = effects.fit.coefficients.get("inputs", np.zeros(0))
         linear[1 : 1 + len(coefficients)] = coefficients
         gains = np.ones(len(scaling.names))
-        gains[0] = 0.0 if law.held else 1.0  # A learner would undo a held slope.
-        size = max(root_mean_square(effects.fit.residuals), 1e-6)
+        gains[0] = 0.0 if effects.design.slope_held else 1.0  # A learner would undo a held slope.
+        size = max(root_mean_square(effects.residuals), 1e-6)
         companions = np.bincount(readings.blast)[readings.blast] - 1
         problem = LearningTask(
             x=scaling.apply(readings.inputs.columns()) * gains,
-            y=effects.fit.residuals / size,
-            row_weights=1 / (1 + companions * effects.fit.blast_share),
+            y=effects.residuals / size,
+            row_weights=1 / (1 + companions * effects.blast_share),
         )
         base = AnchoredCurve(anchor=effects.anchor, scaling=scaling, linear=linear)
-        return cls(base, problem, gains, size)
+        return cls(base, problem, gains, size, effects.hindsight(whole))
 
     def curve(self, function: Function) -> AnchoredCurve:
         rise = self.size * function.steepest_rise(0) / self.base.scaling.spreads[0]

@@ -50,6 +50,8 @@ class FittedModel(Record):
     """The floor of an anchored model's bound nearer than was measured. Format 1 has none."""
     station_effects: StationEffects | None = None
     """A site law's. They raise its bound at a loud station, and never lower it."""
+    past_drift: tuple[float, float] = (0, 0)
+    """How far in ln PPV the quietest and the loudest period in training lay from the next blast."""
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
@@ -93,25 +95,30 @@ class FittedModel(Record):
         if absent := [name for name in self.features if name not in inputs.features]:
             gaps = dict.fromkeys(absent, np.full(len(inputs), np.nan))
             inputs = replace(inputs, features={**inputs.features, **gaps})
-        forecast = self._own_forecast(inputs)
-        if isinstance(curve, PaperCurve):
+        forecast, spans = self._own_forecast(inputs)
+        if spans is None:
             return forecast
-        if curve.anchor.stations:
-            spans = curve.anchor.spans[curve.anchor.station_rows(inputs.station)]
-            forecast = fade_discount(forecast, self._own_forecast, inputs, spans)
+        forecast = fade_discount(forecast, lambda each: self._own_forecast(each)[0], inputs, spans)
         if self.site_law:
             forecast = keep_above_law(forecast, self.site_law, inputs, self.ranges["distance_m"][0])
         return forecast
 
-    def _own_forecast(self, inputs: Inputs) -> Forecast:
+    def _own_forecast(self, inputs: Inputs) -> tuple[Forecast, Floats | None]:
+        """Before any floor. For an anchored model, also the distances that each row rests on."""
         assert self.bound
-        scale = self.bound.scale(inputs)
+        scale, spans = self.bound.scale(inputs), None
+        if isinstance(self.curve, AnchoredCurve):
+            spans, explained = self.curve.anchor.evidence(inputs)
+            if explained is not None:
+                # Part of a place's own level is never explained by its neighbours.
+                most = min(self.curve.anchor.station_variance, self.bound.other_scale**2) / 2
+                scale = np.sqrt(scale**2 - np.minimum(explained, most))
         if self.features:
             missing = np.isnan([inputs.features[name] for name in self.features])
             if missing.any():
                 scale = np.sqrt(scale**2 + dot_rows(missing.T, self._doubts**2))
         median = self.curve.median(inputs)
-        return Forecast(median, scale, self.bound, _METHOD, ramp=self.bound.ramp(inputs))
+        return Forecast(median, scale, self.bound, _METHOD, ramp=self.bound.ramp(inputs)), spans
 
     @cached_property
     def _doubts(self) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from service.core.arrays import Floats, Ints
-from service.core.stats.mixed import MixedFit
+from service.core.models.site_effects import SiteEffects
 
 # The |t| at which an input with no linear effect is kept for its curvature.
 _CURVED = 3.5
@@ -11,14 +11,18 @@ _CURVED = 3.5
 _PRIOR_ODDS = 2.0
 
 
-def useful_inputs(fit: MixedFit, x: Floats, blast: Ints) -> list[int]:
-    """The columns of `x`, which `fit` holds as its `inputs` term, that are worth asking for."""
-    return sorted({*_linear(fit), *_curved(x, fit.residuals, blast)})
+def useful_inputs(effects: SiteEffects) -> list[int]:
+    """The columns of the fit's further inputs that are worth asking for."""
+    fit, term = effects.fit, effects.inputs
+    assert term
+    covariance = fit.covariance("inputs", term)
+    linear = _linear(fit.coefficients["inputs"], covariance, fit.variances["inputs"])
+    return sorted(
+        {*linear, *_curved(term.values, effects.residuals, effects.design.readings.blast)}
+    )
 
 
-def _linear(fit: MixedFit) -> list[int]:
-    span, prior = fit.spans["inputs"], fit.variances["inputs"]
-    mean, covariance = fit.mean[span], fit.covariance[span, span]
+def _linear(mean: Floats, covariance: Floats, prior: float) -> list[int]:
     # Savage-Dickey: a Bayes factor is the prior over the posterior density at zero. The more
     # inputs are on offer, the more evidence they need together.
     joint = mean @ np.linalg.solve(covariance, mean) + np.linalg.slogdet(covariance / prior)[1]

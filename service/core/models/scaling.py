@@ -66,8 +66,8 @@ class Scaling(Record):
         ]
         return cls(names=list(scales), table=np.array(fields, dtype=float))
 
-    def first(self, count: int) -> Self:
-        return type(self)(names=self.names[:count], table=self.table[:, :count])
+    def take(self, columns: list[int]) -> Self:
+        return type(self)(names=[self.names[n] for n in columns], table=self.table[:, columns])
 
     @cached_property
     def _rows(self) -> dict[str, Floats]:

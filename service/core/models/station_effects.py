@@ -20,11 +20,13 @@ from service.core.models.extrapolation import fade_discount
 from service.core.models.forecast import Floor, Forecast
 from service.core.models.laws import Law
 from service.core.readings import NO_STATION, Inputs, Readings
-from service.core.stats.mixed import Term, fit_mixed, indicators
+from service.core.stats.mixed import READING, fit_mixed
+from service.core.stats.patches import choose_patches
+from service.core.stats.terms import Term
 
 _MOST_STATIONS, _LATEST_READINGS = 200, 5000
 # The mixed model's priors suit ln PPV, so residuals of any quantity are brought to its scatter.
-_USUAL_SCATTER, _STATION_DEVIATION = 0.44, 0.2
+_USUAL_SCATTER, _STATION_DEVIATION, _BLAST_DEVIATION = 0.44, 0.2, 0.2
 # Stations may explain at most half of the variance, as few readings tend to flatter them.
 _LEAST_SCALE = 0.5**0.5
 
@@ -51,17 +53,21 @@ class StationEffects(Record):
             return cls()
         codes = {name: code for code, name in enumerate(names)}
         code = np.array([codes.get(name, -1) for name in station.tolist()])
-        columns = indicators(code.clip(0), len(names), np.where(code < 0, 0.0, 1.0))
         terms = {
             "mean": Term(np.ones((len(code), 1)), 1.0, adapts=False),
-            "station": Term(columns, _STATION_DEVIATION),
+            "station": Term.grouped(code.clip(0), _STATION_DEVIATION, np.where(code < 0, 0.0, 1.0)),
+            "blast": Term.grouped(readings.blast, _BLAST_DEVIATION),
         }
         unit = law.scatter / _USUAL_SCATTER
         residuals = np.log(readings.ppv_mm_s) - law.log_median(readings.inputs)
-        fit = fit_mixed(terms, residuals / unit, readings.censoring, readings.blast)
-        shifts = fit.coefficients("station")
-        shifts = shifts - shifts @ np.bincount(code[code >= 0]) / len(code)
-        explained = fit.variances["station"] - fit.covariance.diagonal()[fit.spans["station"]]
+        fit = fit_mixed(
+            terms, residuals / unit, readings.censoring, choose_patches(readings.blast, code)
+        )
+        shifts = fit.coefficients["station"]
+        sizes, variance = np.bincount(code[code >= 0]), fit.variances["station"]
+        shifts = shifts - shifts @ sizes / len(code)
+        noise = fit.variances[READING] + fit.variances["blast"]
+        explained = variance * sizes / (sizes + noise / variance)
         scales = np.sqrt(np.clip(1 - explained / _USUAL_SCATTER**2, _LEAST_SCALE**2, 1))
         effects = {
             name: StationEffect(

@@ -11,6 +11,7 @@ import numpy as np
 
 from service.core.arrays import Floats
 from service.core.base import Notice
+from service.core.models.drift import SPACINGS
 from service.core.models.fitted import FittedModel
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
 from service.core.models.site_law import fit_site_law
@@ -22,6 +23,7 @@ LEAST_SHARE_OF_LOG = 1 / 3
 # The law has seen every reading and the model may not have, so the law gets a small handicap.
 MOST_ERROR_RATIO = 1.05
 MOST_COVERAGE_SHORTFALL = 0.05
+_RUN_BLASTS = min(SPACINGS)
 
 
 class Verdict(NamedTuple):
@@ -39,7 +41,8 @@ def check_against_log(model: FittedModel, trained_on: int, log: Readings) -> Ver
     model = model.model_copy(update={"station_effects": None})
     missing = np.full(len(log), np.nan)
     features = {name: log.inputs.features.get(name, missing) for name in model.features}
-    error, scores = _judge(model.forecast(replace(log.inputs, features=features)), log)
+    forecast = model.forecast(replace(log.inputs, features=features))
+    error, scores = _judge(forecast, _less_drift(log, forecast, model, trained_on))
     law_error, law_scores = _judge(fit_site_law(log).forecast(log.inputs), log)
     coverage, law_coverage = float(np.mean(scores <= 1)), float(np.mean(law_scores <= 1))
     found, widening = {}, 0.0
@@ -60,6 +63,15 @@ def check_against_log(model: FittedModel, trained_on: int, log: Readings) -> Ver
         )
         widening = min(float(np.quantile(scores, DEFAULT_CONFIDENCE)) - 1, MOST_WIDENING)
     return Verdict([Notice(code=code, message=text) for code, text in found.items()], widening)
+
+
+def _less_drift(log: Readings, forecast: Forecast, model: FittedModel, trained_on: int) -> Readings:
+    """A model describes today's ground, so it is excused as much past drift as it has seen."""
+    run = log.blast // _RUN_BLASTS
+    errors = log_errors(log.ppv_mm_s, forecast.median)
+    drift = (np.bincount(run, errors) / np.bincount(run)).clip(*model.past_drift)[run]
+    drift[trained_on:] = 0
+    return replace(log, ppv_mm_s=log.ppv_mm_s / np.exp(drift))
 
 
 def _judge(forecast: Forecast, log: Readings) -> tuple[float, Floats]:

@@ -4,12 +4,13 @@ Each reading has the score u = ln(reading / median) / ln(bound / median), taken 
 bound before any widening. So u is 0 at the median and 1 at the bound, whichever model gave them.
 The site multiplies its margin, ln(bound / median), by 1 + w, where w is the larger of two terms.
 
-Broken bounds. After each blast, with e the share of its readings that have u > 1 + a,
+Broken bounds. After each blast, with e the share of its n readings that have u > 1 + a,
 
-    a <- max(0, a + STEP·(e - 0.05)).
+    a <- max(0, a + STEP·n/(n + 1)·(e - 0.05)).
 
 This is adaptive conformal inference (Gibbs and Candès, 2021), made one-sided. A blast that breaks
-the bound everywhere raises a by 0.475, and it takes 19 sound blasts to undo that.
+the bound everywhere raises a by up to 0.475, and it takes 19 sound blasts to undo that. A lone
+reading moves it half as far, because a sound bound is broken by one in twenty.
 
 Bias. Where the scatter is wide, readings can treble and still lie under the bound. So if the mean
 score m of the last k blasts, for any k in `RUNS`, is beyond chance, w is at least m: the bound
@@ -102,10 +103,12 @@ def widening_after(scores: Floats, blast: Ints) -> Widening:
     broken = 0.0
     for size in sizes.tolist():
         exceeded = sum(score > 1 + broken for score in islice(in_order, size)) / size
-        broken = min(max(broken + STEP * (exceeded - (1 - DEFAULT_CONFIDENCE)), 0), MOST_WIDENING)
+        step = STEP * size / (size + 1)
+        broken = min(max(broken + step * (exceeded - (1 - DEFAULT_CONFIDENCE)), 0), MOST_WIDENING)
     bias = _clear_bias(np.bincount(blast, scores) / sizes)
+    one_blast = STEP * sizes.max() / (sizes.max() + 1)
     share = round(min(max(broken, bias), MOST_WIDENING), 6)
-    return Widening(share, bool(broken > STEP or bias))
+    return Widening(share, bool(broken > one_blast or bias))
 
 
 def _clear_bias(blast_means: Floats) -> float:

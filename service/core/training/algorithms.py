@@ -1,12 +1,11 @@
 """Every algorithm that a job may name, with its options."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue, ValidationError
 
-from service.core.arrays import Mask
 from service.core.base import Request
 from service.core.errors import Refusal
 from service.core.learners.elm import Elm
@@ -17,7 +16,7 @@ from service.core.models.laws import FORMS, fit_law
 from service.core.readings import Readings
 from service.core.schedule import Schedule
 from service.core.spec import Recipe, TrainingSpec
-from service.core.training.fitting import Fit, fit_blend, fit_learner
+from service.core.training.fitting import Fit, Subsets, fit_blend, fit_learner
 
 LEARNERS: dict[str, type[Learner]] = {
     "ssa-ann": SsaAnn,
@@ -60,16 +59,16 @@ class Algorithm(ABC):
 
     @abstractmethod
     def fit(
-        self, spec: TrainingSpec, readings: Readings, subsets: Sequence[Mask], schedule: Schedule
+        self, spec: TrainingSpec, readings: Readings, subsets: Subsets, schedule: Schedule
     ) -> list[Fit]:
         """One fit on each subset of the rows."""
 
 
 class LawAlgorithm(Algorithm):
     def fit(
-        self, spec: TrainingSpec, readings: Readings, subsets: Sequence[Mask], schedule: Schedule
+        self, spec: TrainingSpec, readings: Readings, subsets: Subsets, schedule: Schedule
     ) -> list[Fit]:
-        return [Fit(fit_law(readings.take(rows), self.name)) for rows in subsets]
+        return [Fit(fit_law(readings.take(rows), self.name)) for rows in subsets.all]
 
 
 class LearnedAlgorithm(Algorithm):
@@ -79,14 +78,16 @@ class LearnedAlgorithm(Algorithm):
         return learner
 
     def fit(
-        self, spec: TrainingSpec, readings: Readings, subsets: Sequence[Mask], schedule: Schedule
+        self, spec: TrainingSpec, readings: Readings, subsets: Subsets, schedule: Schedule
     ) -> list[Fit]:
-        return fit_learner(self.learner(spec), spec.recipe, readings, subsets, spec.seed, schedule)
+        return fit_learner(
+            self.learner(spec), spec.recipe, readings, subsets.all, spec.seed, schedule
+        )
 
 
 class BlendAlgorithm(LearnedAlgorithm):
     def fit(
-        self, spec: TrainingSpec, readings: Readings, subsets: Sequence[Mask], schedule: Schedule
+        self, spec: TrainingSpec, readings: Readings, subsets: Subsets, schedule: Schedule
     ) -> list[Fit]:
         return fit_blend(self.learner(spec), readings, subsets, spec.seed, schedule)
 

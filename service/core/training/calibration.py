@@ -1,33 +1,47 @@
-"""Turns the errors on held-out blasts into an upper bound."""
+"""Turns the errors on held-out blasts, from the folds and the steps in time, into an upper bound.
 
-from dataclasses import dataclass, fields
-from typing import Self
+    ln(bound / median) = q(confidence) · √(scale² + ramp²)
+
+Scale. With v the mean squared error at stations that the fit had met, τ² the variance between
+stations, and a station's k errors e,
+
+    scale² = (Σe² + k₀·(v + 1/((k + 1)/v + 1/τ²))) / (k + k₀),    or v + τ² at any other place.
+
+Quantile. The scores z are the errors over their scales, each scale found without its own error.
+They are worth N independent ones (`stats.clustering`). At probability p, with T = N·min(p, 1 - p),
+
+    q(p) = (T·(the scores' own quantile) + T₀·rms(z)·t_N(p)) / (T + T₀).
+
+Ramp. Outside the distances and charges measured, it is a doubt about the exponent times the
+distance from the edge in logs.
+"""
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtrit
 
 from service.core.arrays import Floats, Ints, Mask
-from service.core.blasting.quantities import VIBRATION
 from service.core.models.anchor import Anchor
 from service.core.models.bound import NORMAL_SCORES, Bound
 from service.core.models.forecast import MAX_CONFIDENCE
-from service.core.readings import EXACT, Inputs
+from service.core.models.laws import Law
+from service.core.readings import EXACT, Readings
 from service.core.stats.censoring import LEAST_SCATTER, regress
 from service.core.stats.clustering import independent_count
 from service.core.stats.metrics import root_mean_square
 
-# The readings that a station needs for its own scatter to count as much as the site's.
-STATION_PRIOR_READINGS = 20
-# The independent errors beyond a quantile at which their own value counts as much as Student's.
+# The errors that a station needs for its own scatter to count as much as the site's: k₀.
+STATION_PRIOR_ERRORS = 60
+# The independent errors beyond a quantile at which their own value counts as much as Student's: T₀.
 TAIL_PRIOR_ERRORS = 5
 # The doubt about an exponent outside the measured range, towards higher and towards lower PPV.
 RISING_DOUBT, FALLING_DOUBT = 0.3, 0.2
 _FEW = 5
 
 
-@dataclass(frozen=True)
-class Errors:
+class Errors(NamedTuple):
     """ln(measured / predicted) for held-out readings."""
 
     values: Floats
@@ -38,10 +52,18 @@ class Errors:
     """Whether the fit that made the prediction had met the station."""
 
     def take(self, rows: Mask) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        columns: list[Any] = [column[rows] for column in self]
+        return type(self)(*columns)
 
 
-def calibrate(errors: Errors, trained_on: Inputs, anchor: Anchor | None) -> Bound:
+def calibrate(tests: list[Errors], readings: Readings, law: Law, anchor: Anchor | None) -> Bound:
+    """For a curve that was fitted on these readings. With no errors, the law's stand in."""
+    trained_on = readings.inputs
+    errors = Errors(*map(np.concatenate, zip(*tests, strict=True)))
+    if not len(errors.values):
+        residuals = np.log(readings.ppv_mm_s) - law.log_median(trained_on)
+        unknown = np.zeros(len(readings), bool)
+        errors = Errors(residuals, readings.censoring, readings.blast, trained_on.station, unknown)
     values = _completed(errors)
     scales, other_scale, own_scale = _scales(values, errors, anchor)
     quantiles = _quantiles(values / own_scale, errors.blast)
@@ -80,11 +102,7 @@ def _scales(
 ) -> tuple[dict[str, float], float, Floats]:
     """The scale at each station, at any other, and for each error as if it had not been seen."""
     if not anchor or errors.known.sum() < _FEW:
-        scale = (
-            max(root_mean_square(values), LEAST_SCATTER)
-            if len(values)
-            else VIBRATION.typical_scatter
-        )
+        scale = max(root_mean_square(values), LEAST_SCATTER)
         added = anchor.station_variance if anchor and errors.known.any() else 0.0
         scales = dict.fromkeys(anchor.stations if anchor else [], scale)
         return scales, float(np.sqrt(scale**2 + added)), np.full(len(values), scale)
@@ -98,7 +116,7 @@ def _scales(
 
     def variance(total: Floats, count: Floats) -> Floats:
         doubt_of_level = 1 / ((count + 1) / pooled + 1 / anchor.station_variance)
-        prior = STATION_PRIOR_READINGS
+        prior = STATION_PRIOR_ERRORS
         return (total + prior * (pooled + doubt_of_level)) / (count + prior)
 
     by_station = np.sqrt(variance(totals, counts))[1:]

@@ -4,9 +4,10 @@ from service.core.errors import Refusal
 from service.core.spec import TrainingSpec
 from service.core.training.algorithms import BlendAlgorithm, LearnedAlgorithm, find_algorithm
 from service.core.training.fitting import INNER_FOLDS
+from service.core.training.splits import STEPS
 
 LEAST_READINGS = 8
-LEAST_BLASTS = 4
+LEAST_BLASTS = 3
 MAX_FEATURES = 100
 # Multiply-adds. One core does the order of 1e10 a second, so this is about an hour.
 MAX_OPERATIONS = 4e13
@@ -45,7 +46,9 @@ def check_feasible(spec: TrainingSpec, rows: int, blasts: int, features: int) ->
         )
     fits = 1 if spec.validation.method == "holdout" else spec.validation.folds + 1
     if isinstance(algorithm, BlendAlgorithm):
-        fits *= INNER_FOLDS + 1
+        fits = 3 * fits + INNER_FOLDS
+    if spec.recipe == "anchored":
+        fits += STEPS
     operations = fits * learner.members * cost.operations
     if operations > MAX_OPERATIONS:
         raise Refusal(

@@ -1,21 +1,10 @@
 """What training found out about a model."""
 
-from typing import Annotated
-
-import numpy as np
-from pydantic import PlainSerializer, PlainValidator
-
-from service.core.arrays import Ints, StoredFloats
+from service.core.arrays import StoredFloats, StoredInts
 from service.core.base import Notice, Record
 from service.core.learners.mpmr import ProbabilityBound
 from service.core.spec import TrainingSpec
 from service.core.stats.metrics import Metrics
-
-StoredInts = Annotated[
-    Ints,
-    PlainValidator(lambda values: np.asarray(values, np.intp)),
-    PlainSerializer(np.ndarray.tolist),
-]
 
 
 class HeldOut(Record):
@@ -74,6 +63,19 @@ class BlendPart(Record):
     """The held-out error of this part alone."""
 
 
+class NextBlasts(Record):
+    """Scores in time order: each run of blasts is predicted by a fit on the earlier ones alone."""
+
+    model: Metrics
+    usbm: Metrics
+    error_ratio: float
+    """The RMSE of ln PPV over USBM's. Under 1 is better than USBM."""
+    blasts: int
+    """How many were predicted: all but the first 30%."""
+    steps: int
+    """How many fits predicted them."""
+
+
 class TrainingReport(Record):
     """How the model was trained, and how it scored beside the site's USBM law on the same rows."""
 
@@ -85,8 +87,11 @@ class TrainingReport(Record):
     train: Metrics
     """On the readings that the model was fitted on. It flatters."""
     usbm_train: Metrics
+    next_blasts: NextBlasts | None = None
+    """The best guide to the blasts to come. Null with under four blasts, for the `paper` recipe,
+    and for a model of release 0.1.0."""
     test: Metrics | None
-    """On held-out blasts. Null if there are too few to hold any out."""
+    """On held-out blasts, with later ones trained on too. Null if there are too few."""
     usbm_test: Metrics | None
     independent: Metrics | None
     """On the independent dataset, if one was given."""

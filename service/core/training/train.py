@@ -1,6 +1,7 @@
 """Readings and a specification in; a fitted model and an honest account of it out."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,11 +15,12 @@ from service.core.schedule import OrderedMap, Progress, Schedule, ignore_progres
 from service.core.spec import TrainingSpec
 from service.core.training.algorithms import LawAlgorithm, find_algorithm
 from service.core.training.feasibility import can_learn, check_feasible
-from service.core.training.fitting import Fit
+from service.core.training.fitting import Fit, Subsets
+from service.core.training.folds import Folds
 from service.core.training.report_builder import CrossValidatedFit, Trained, build_trained
-from service.core.training.splits import Split, split_by_blast
+from service.core.training.splits import Split, split_by_blast, split_in_time
 
-FitSubsets = Callable[[list[Mask]], list[Fit]]
+FitSubsets = Callable[[Subsets], list[Fit]]
 
 
 def train(
@@ -37,13 +39,14 @@ def train(
     split = split_by_blast(readings, spec)
     usable = readings.with_features(_informative_features(readings, split.kept))
 
-    def fit(subsets: list[Mask]) -> list[Fit]:
+    def fit(subsets: Subsets) -> list[Fit]:
         return algorithm.fit(spec, usable, subsets, Schedule(run, progress))
 
     if isinstance(algorithm, LawAlgorithm):
         validated = _validated_if_possible(fit, readings, split)
     elif can_learn(len(readings), readings.blast_count):
-        validated = _validated(fit, readings, split)
+        # A `paper` model never serves a site unasked, and its searches are long.
+        validated = _validated(fit, readings, split, in_time=spec.recipe != "paper")
     else:
         validated = _validated_site_law(readings, split)
     return build_trained(validated, spec, independent)
@@ -67,29 +70,40 @@ def _informative_features(readings: Readings, rows: Mask) -> list[str]:
 
 
 def _validated_site_law(readings: Readings, split: Split) -> CrossValidatedFit:
-    def fit(subsets: list[Mask]) -> list[Fit]:
-        return [Fit(fit_site_law(readings.take(rows))) for rows in subsets]
+    def fit(subsets: Subsets) -> list[Fit]:
+        return [Fit(fit_site_law(readings.take(rows))) for rows in subsets.all]
 
     return _validated_if_possible(fit, readings, split)
 
 
-def _validated(fit: FitSubsets, readings: Readings, split: Split) -> CrossValidatedFit:
-    tests = split.tests
-    trains = [~test for test in tests]
-    if not all(readings.exact[rows].any() for rows in [*trains, np.any(tests, axis=0)]):
+def _validated(
+    fit: FitSubsets, readings: Readings, split: Split, in_time: bool
+) -> CrossValidatedFit:
+    if not all(readings.exact[rows].any() for rows in [*split.trains, np.any(split.tests, axis=0)]):
         raise Refusal(
             "too_few_blasts",
             "Too few blasts have an uncensored reading to train on some and test on others.",
         )
-    refit = [split.kept] if split.kept.all() else []
-    fits = fit(trains + refit)
-    return CrossValidatedFit(readings, fits[-1], split, fits[: len(tests)])
+    order = split_in_time(readings)
+    whole = [split.kept] if split.kept.all() else []
+    subsets = Subsets(split.trains, order.trains if in_time else [], whole)
+    fits, folds = fit(subsets), len(subsets.folds)
+    step_fits = fits[folds : folds + len(subsets.steps)]
+    return CrossValidatedFit(
+        trained_on=readings.take(split.kept),
+        kept=split.kept,
+        final=fits[-1 if whole else 0],
+        folds=Folds(readings, split, fits[:folds]),
+        steps=Folds(readings, order, step_fits) if step_fits else None,
+    )
 
 
 def _validated_if_possible(fit: FitSubsets, readings: Readings, split: Split) -> CrossValidatedFit:
     """A law has a bound of its own, so it can stand where there is too little to hold any out."""
-    try:
-        return _validated(fit, readings, split)
-    except Refusal:
-        everything = np.ones(len(readings), bool)
-        return CrossValidatedFit(readings, fit([everything])[0], Split(split.fold, everything), [])
+    for in_time in (True, False):
+        with suppress(Refusal):
+            return _validated(fit, readings, split, in_time)
+    everything = np.ones(len(readings), bool)
+    return CrossValidatedFit(
+        readings, everything, fit(Subsets([], [], [everything]))[0], None, None
+    )

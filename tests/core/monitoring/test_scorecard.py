@@ -13,9 +13,9 @@ def after(*blasts):
 
 
 def test_the_rule_by_hand():
-    assert after([2, 0]) == (pytest.approx(0.5 * (0.5 - 0.05)), False)
-    assert after([2], [1.2]).share == pytest.approx(0.475 - 0.025)
-    assert after([2], [1.5]) == (pytest.approx(0.95), True)
+    assert after([2, 0]) == (pytest.approx(0.5 * 2 / 3 * (0.5 - 0.05)), False)
+    assert after([2], [1.2]).share == pytest.approx((0.475 - 0.025) / 2)
+    assert after([2], [1.5]) == (pytest.approx(0.475), True)
     assert after([2], *[[0]] * 19).share == 0
     assert after(*[[50]] * 30).share == MOST_WIDENING
 
