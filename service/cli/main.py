@@ -2,10 +2,11 @@
 
 import click
 
+from service.cli.assess import assess
 from service.cli.backup import backup, restore
 from service.cli.keys import keys
 from service.cli.log import log
-from service.cli.predict import charge_table, max_charge, predict
+from service.cli.predict import charge_table, max_charge, min_distance, predict
 from service.cli.report import report
 from service.cli.serve import serve, worker
 from service.cli.site import site
@@ -24,7 +25,9 @@ from service.cli.train import train
         train,
         predict,
         max_charge,
+        min_distance,
         charge_table,
+        assess,
         report,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -1,11 +1,12 @@
 """Simulated sites whose true law is known, for the demo and for checking the methods."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from service.core.arrays import Floats
+from service.core.blasting.quantities import to_decibels
 from service.core.readings import BELOW, EXACT, NO_STATION, Inputs, Readings
 
 
@@ -145,3 +146,27 @@ def simulate_located_site(
     names = np.array([f"station-{number + 1}" for number in place], dtype=object)
     inputs = Inputs(distance_m, charge_kg, names, {}, np.hstack([faces[blast], places[place]]))
     return Readings(inputs, ppv_mm_s, np.full(len(blast), EXACT), blast)
+
+
+@dataclass(frozen=True)
+class Air:
+    """The truth behind simulated airblast: P = k·(D/W^(1/3))^-b in Pa, with scatter in dB."""
+
+    k: float = 3000.0
+    b: float = 1.1
+    blast_db: float = 6.0
+    reading_db: float = 3.0
+
+
+def simulate_airblast(
+    readings: Readings,
+    rng: np.random.Generator,
+    air: Air | None = None,
+    stations: Mapping[str, float] | None = None,
+) -> Floats:
+    """A level in dB for each reading. `stations` gives some of them an excess in dB."""
+    air, inputs = air or Air(), readings.inputs
+    level = to_decibels(air.k * (inputs.distance_m / np.cbrt(inputs.charge_kg)) ** -air.b)
+    level += [(stations or {}).get(name, 0) for name in inputs.station]
+    level += rng.normal(0, air.blast_db, readings.blast_count)[readings.blast]
+    return level + rng.normal(0, air.reading_db, len(readings))

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from service.core.simulation import simulate_site
-from tests.support.airblast import simulate_airblast
+from service.core.simulation import simulate_airblast, simulate_site
 from tests.support.quarry import as_records, codes
 from tests.support.site_log import GROUND, HISTORY, LoggedSite, record
 

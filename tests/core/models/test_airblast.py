@@ -4,8 +4,7 @@ import pytest
 from service.core.blasting.quantities import to_decibels, to_pascals
 from service.core.models.airblast import AirblastLaw
 from service.core.readings import Inputs
-from service.core.simulation import simulate_site
-from tests.support.airblast import K_PA, SLOPE, simulate_airblast
+from service.core.simulation import Air, simulate_airblast, simulate_site
 
 SITE = simulate_site(0, blasts=60, readings_per_blast=5)
 
@@ -15,8 +14,10 @@ def asked(distance_m, charge_kg, station=""):
     return Inputs(distance_m, 1.0 * charge_kg, np.full(len(distance_m), station, object))
 
 
-def fitted(**options):
-    return AirblastLaw.of(SITE, simulate_airblast(SITE, np.random.default_rng(0), **options))
+def fitted(stations=None, **air):
+    return AirblastLaw.of(
+        SITE, simulate_airblast(SITE, np.random.default_rng(0), Air(**air), stations)
+    )
 
 
 def test_decibels_and_pascals():
@@ -26,7 +27,7 @@ def test_decibels_and_pascals():
 
 def test_a_simulated_law_is_recovered():
     constants = fitted(blast_db=0.5, reading_db=0.5).law.constants
-    assert constants == {"k": pytest.approx(K_PA, 0.1), "b": pytest.approx(SLOPE, abs=0.02)}
+    assert constants == {"k": pytest.approx(Air.k, 0.1), "b": pytest.approx(Air.b, abs=0.02)}
 
 
 def test_with_no_readings_there_is_no_law():
@@ -34,7 +35,7 @@ def test_with_no_readings_there_is_no_law():
 
 
 def test_a_slope_that_the_readings_do_not_fix_is_held():
-    assert fitted(slope=0.1).law.constants["b"] == 1.2
+    assert fitted(b=0.1).law.constants["b"] == 1.2
 
 
 @pytest.mark.parametrize("station_db", [0, 3])
@@ -72,6 +73,6 @@ def test_above_the_heaviest_charge_measured_the_bound_rises_in_proportion():
     inputs = asked(300, law.charge_kg[1] * np.array([0.5, 1, 2]))
     forecast = law.forecast(inputs)
     upper = forecast.upper_pa(0.95)
-    assert upper[1:] / upper[:-1] == pytest.approx([2 ** (SLOPE / 3), 2], rel=0.05)
+    assert upper[1:] / upper[:-1] == pytest.approx([2 ** (Air.b / 3), 2], rel=0.05)
     assert forecast.exceedance(to_decibels(upper)) == pytest.approx([0.05] * 3)
     assert (law.forecast(inputs, widening=0.5).upper_pa(0.95) > upper).all()
