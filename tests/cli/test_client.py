@@ -4,15 +4,12 @@ import csv
 import json
 import math
 import re
-import shlex
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from service.cli.main import main
 from tests.support.deployment import PPVCAST, Deployment
 from tests.support.logs import HEADER, ROWS, as_csv
 from tests.support.servers import eventually, free_port
@@ -21,21 +18,6 @@ from tests.support.sites import ENDLESS
 ROOT = Path(__file__).parents[2]
 LOG = ROOT / "examples" / "simulated-log.csv"
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
-
-
-@pytest.fixture
-def run(live, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, exit_code=0):
-        environment = {"PPVCAST_URL": str(live.base_url)}
-        result = CliRunner().invoke(
-            main, shlex.split(line), env=environment, catch_exceptions=False
-        )
-        assert result.exit_code == exit_code, result.output
-        return result
-
-    return run
 
 
 def wording_and_figures(output):
