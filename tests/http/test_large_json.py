@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pydantic import Field, ValidationError
 
 from service.core.base import Request
+from service.core.errors import Refusal
 from service.http import large_json
 from service.http.large_json import dump_in_slices, parse_in_slices
 
@@ -95,3 +96,29 @@ def test_no_call_to_the_parser_sees_more_than_a_slice(monkeypatch):
     text = f'{{"after": "[", "before": [{{}}, {{}}], "items": [{MANY}]}}'.encode()
     assert len(parse_in_slices(Body, text).items) == 30
     assert max(sizes) < 200 < len(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{{"items": [{MANY}, {{"name": 1}}, {{}}]}}',
+        f'{{"items": [{MANY}, {{"nome": 1}}]}}',
+        f'{{"items": [{MANY}], "after": 1}}',
+    ],
+    ids=range(3),
+)
+def test_a_huge_text_is_not_parsed_whole_to_place_its_fault(monkeypatch, text):
+    def faults(parse):
+        return [(fault["loc"], fault["msg"]) for fault in outcome(parse, text.encode())]
+
+    expected, whole = faults(Body.model_validate_json), Body.model_validate_json
+    monkeypatch.setattr(large_json, "WHOLE_BYTES", 300)
+    monkeypatch.setattr(Body, "model_validate_json", lambda t: whole(t if len(t) < 300 else b""))
+    assert faults(lambda text: parse_in_slices(Body, text)) == expected
+
+
+def test_a_huge_text_that_is_no_list_of_objects_is_refused_unparsed(monkeypatch):
+    monkeypatch.setattr(large_json, "WHOLE_BYTES", 300)
+    for text in (f"[{MANY}]", f'{{"items": [[{MANY}]]}}'):
+        with pytest.raises(Refusal, match="`items` is a list"):
+            parse_in_slices(Body, text.encode())
