@@ -4,6 +4,7 @@ import logging
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from service.http.dependencies import refuse_unknown_parameters
 from service.logs import JsonFormatter
 from tests.support.sites import submit, upload
 
@@ -93,3 +94,12 @@ def test_metrics_and_readiness_tell_of_requests_and_the_queue(client):
         "broker": True,
         "workers": 0,
     }
+
+
+@on_sqlite
+@pytest.mark.parametrize("sent_as", ["application/json", "Application/JSON; charset=utf-8"])
+def test_a_prediction_skips_the_router_however_its_json_is_labelled(client, sent_as):
+    client.app.dependency_overrides[refuse_unknown_parameters] = lambda: 1 / 0
+    assert client.get("/sites").status_code == 500
+    blast = '{"distance_m": 300, "charge_kg": 100}'
+    assert client.post("/predict", content=blast, headers={"Content-Type": sent_as}).is_success

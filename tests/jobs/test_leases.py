@@ -10,6 +10,7 @@ from service.db.registry import ModelRow
 from service.jobs import leases
 from service.training.handlers import perform, store_result
 from tests.support.servers import eventually
+from tests.support.site_log import HISTORY, LoggedSite
 from tests.support.sites import look, submit, upload
 
 EXPIRED = -1
@@ -125,6 +126,18 @@ def test_sites_take_turns_at_the_workers(client, database):
     assert [take(finishes=False), take(finishes=True)] == ["large", "small"]
     submit(client, upload(client, "small"))
     assert [take(finishes=True) for _ in range(2)] == ["small", "large"]
+
+
+def test_a_retraining_does_not_wait_for_another_sites_earlier_jobs(client, database, run_jobs):
+    site = LoggedSite(client)
+    site.add(HISTORY[:-3])
+    site.train(run_jobs, algorithm="usbm")
+    dataset_id = upload(client)
+    for _ in range(3):
+        submit(client, dataset_id)
+    leases.claim(database, 60)
+    site.add(HISTORY[-3:])
+    assert look(client, leases.claim(database, 60).job_id)["kind"] == "retrain"
 
 
 def test_cancelling_a_comparison_cancels_its_children(client, database):
