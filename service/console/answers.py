@@ -35,7 +35,7 @@ async def ask(site: str, question: Question, view: AtSite, caller: CanPredict, d
         with view.attempt:
             fields = _compound_fields(view, question)
             asked = view.form.read(_REQUESTS[question], site=site, **fields)
-            answer = json.loads(bytes((await _reply(asked, view.request, caller)).body))
+            answer = read_reply(await _reply(asked, view.request, caller))
 
     def write() -> Response:
         return view.render(
@@ -49,6 +49,11 @@ async def ask(site: str, question: Question, view: AtSite, caller: CanPredict, d
         )
 
     return await run_in_threadpool(write)
+
+
+def read_reply(reply: Response) -> Any:
+    """The routes that answer from memory give JSON that is ready to send."""
+    return json.loads(bytes(reply.body))
 
 
 async def _reply(asked: ModelSelector, request: Request, caller: Caller) -> Response:

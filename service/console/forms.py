@@ -26,6 +26,7 @@ _NUMBERS = TypeAdapter(dict[str, FiniteFloat])
 _MESSAGES = {
     "float_parsing": "Write a number such as 1250.5, with no comma and no unit",
     "missing": "This is required",
+    "extra_forbidden": "Leave this blank here",
 }
 
 
@@ -57,11 +58,16 @@ class Form:
             for name, value in typed.items()
         }
 
+    @property
+    def has_file(self) -> bool:
+        file = self.fields.get("file")
+        return isinstance(file, UploadFile) and bool(file.filename)
+
     def file(self) -> UploadedFile:
         """The chosen file, with the answers to any questions about how to read it."""
-        file = self.fields.get("file")
-        if not (isinstance(file, UploadFile) and file.filename):
+        if not self.has_file:
             raise Refusal("invalid_request", "Choose a file.")
+        file = self.fields["file"]
         answers = self.group("hint.") | {"columns": self.group("column.")}
         hints = Hints.model_validate(answers, strict=False)
         return UploadedFile(file.filename, file.file.read(MAX_FILE_BYTES + 1), hints)

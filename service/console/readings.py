@@ -1,15 +1,22 @@
 """Review a site's log: add, correct, withdraw and confirm readings."""
 
+from collections.abc import Sequence
 from datetime import date as Date
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from service.console.dependencies import AtSite, station_names
+from service.console.view import View
+from service.core.base import Notice
 from service.core.errors import Refusal
+from service.db.database import Database
 from service.db.log import ReadingStatus
+from service.http.body_limits import BLAST_BODY
 from service.http.dependencies import CanTrain, Db
+from service.keys.access import Caller
 from service.sites import operations, views
+from service.sites.events import EventForm, put_event
 from service.sites.reading_routes import BlastId, Id, list_reading_history
 from service.sites.routes import StationName
 from service.sites.schemas import Confirmation, Correction, CorrectionById, Reason
@@ -76,22 +83,41 @@ def show_new_reading(site: str, view: AtSite, caller: CanTrain, db: Db) -> Respo
 
 
 @router.post("/new")
+@BLAST_BODY
 def add_reading(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
     with view.attempt:
-        place = view.form.read(_Place)
-        reading = view.form.read(Correction, *_Place.model_fields)
-        added = operations.put_reading(db, caller, site, place.blast_id, place.station, reading)
-        return view.redirect("sites", site, "readings", added.id)
+        at = view.form.read(_Place)
+        if view.form.has_file:
+            fields = view.form.read(EventForm, *_Place.model_fields)
+            added = put_event(db, caller, site, at.blast_id, at.station, view.form.file(), fields)
+        else:
+            typed = view.form.read(Correction, *_Place.model_fields)
+            added = operations.put_reading(db, caller, site, at.blast_id, at.station, typed)
+        # Shown here and not after a redirect, which would lose the warnings. It is safe to repeat.
+        return _reading_page(
+            View(view.request, shown_site=view.site), caller, db, added.id, added.warnings
+        )
     return show_new_reading(site, view, caller, db)
 
 
 @router.get("/{reading_id}")
-def show_reading(site: str, reading_id: Id, view: AtSite, caller: CanTrain, db: Db) -> Response:
+def show_reading(reading_id: Id, view: AtSite, caller: CanTrain, db: Db) -> Response:
+    return _reading_page(view, caller, db, reading_id)
+
+
+def _reading_page(
+    view: View, caller: Caller, db: Database, reading_id: int, warnings: Sequence[Notice] = ()
+) -> Response:
+    site = view.site.name
     with db.read() as session:
         reading = views.current_reading(session, site, reading_id)
-    history = list_reading_history(site, reading_id, caller, db).items
-    stations = station_names(site, caller, db)
-    return view.render("reading.html", reading=reading, history=history, stations=stations)
+    return view.render(
+        "reading.html",
+        reading=reading,
+        warnings=warnings,
+        history=list_reading_history(site, reading_id, caller, db).items,
+        stations=station_names(site, caller, db),
+    )
 
 
 @router.post("/{reading_id}")
@@ -103,4 +129,4 @@ def change_reading(site: str, reading_id: Id, view: AtSite, caller: CanTrain, db
         else:
             operations.correct_reading(db, caller, site, reading_id, view.form.read(CorrectionById))
         return view.redirect("sites", site, "readings", reading_id)
-    return show_reading(site, reading_id, view, caller, db)
+    return show_reading(reading_id, view, caller, db)

@@ -2,9 +2,19 @@
 
 from fastapi import APIRouter
 
-from service.console import answers, jobs, models, readings, receptors, sites, uploads, visits
+from service.console import (
+    answers,
+    blasts,
+    jobs,
+    models,
+    readings,
+    receptors,
+    sites,
+    uploads,
+    visits,
+)
 from service.http.auth import CONSOLE_PATH
 
 router = APIRouter()
-for _pages in (sites, visits, answers, receptors, readings, uploads, models, jobs):
+for _pages in (sites, visits, answers, blasts, receptors, readings, uploads, models, jobs):
     router.include_router(_pages.router, prefix=CONSOLE_PATH)

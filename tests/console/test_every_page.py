@@ -27,6 +27,8 @@ def furnish(site, run_jobs):
     site.request("DELETE", "/readings/2", 204, params={"reason": NAME})
     place = {"x_m": 300, "y_m": 0, "station": NAME, "limit_mm_s": 2}
     site.request("PUT", f"/receptors/{quote(NAME, safe='')}", json=place)
+    holes = [{"id": NAME, "x_m": 0, "y_m": 0, "charge_kg": 500, "time_ms": 0}]
+    site.request("PUT", f"/blasts/{quote(NAME, safe='')}", json={"holes": holes})
     for job in (SMALL_MODEL, {"candidates": [{"algorithm": "general", "name": NAME}]}):
         site.client.post("/jobs", json={"site": SITE, **job}).raise_for_status()
     run_jobs()

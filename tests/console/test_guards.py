@@ -18,6 +18,9 @@ OF_THE_VISIT = {"/console/sign-in", "/console/sign-out", "/console/units"}
 def ids(client):
     site = LoggedSite(client)
     site.add(HISTORY[:12])
+    hole = {"x_m": 0, "y_m": 0, "charge_kg": 50, "time_ms": 0}
+    site.request("PUT", "/blasts/B1", json={"holes": [hole]})
+    site.request("PUT", "/receptors/school", json={"x_m": 300, "y_m": 0, "limit_mm_s": 5})
     return {"site": "pit", "job_id": site.ask("/jobs")["id"], "reading_id": 1, "question": "ppv"}
 
 
@@ -73,7 +76,8 @@ def test_a_key_that_only_predicts_changes_nothing_and_sees_no_readings(client, d
         assert client.post(path, data={"token": token}).status_code == 403, path
     for path in paths(client, "GET", ids):
         is_private = re.search("readings|jobs|reports|upload", path)
-        assert client.get(path).status_code == (403 if is_private else 200), path
+        query = {"blast_id": "B1"} if path.endswith("assessment") else {}
+        assert client.get(path, params=query).status_code == (403 if is_private else 200), path
 
 
 def test_another_sites_key_finds_nothing(client, database, ids):

@@ -201,3 +201,34 @@ def test_a_report_opens_at_the_distances_asked_for(visitor, pit):
     visitor.fill({"Distances, m": "275 410", "PPV limits, mm/s": "7"})
     visitor.press("Open the model's report")
     assert re.search(r"Limit 7 mm/s 275 m .* 410 m ", visitor.text("#charges"))
+
+
+def test_a_hole_list_is_assessed_hole_by_hole(visitor, pit):
+    pit.request("PUT", "/receptors/school", json={"x_m": 200, "y_m": 0, "limit_mm_s": 5})
+    rows = [f"A{n},{4 * n},0,150,{50 * n}" for n in range(1, 4)]
+    visitor.open(f"{PIT}/blasts")
+    visitor.follow("Assess a hole list")
+    visitor.fill({"Blast": "2027/8"})
+    visitor.attach("\n".join(["id,x_m,y_m,charge_kg,time_ms", *rows, ""]))
+    visitor.send("Preview")
+    assert "3 charges, with 450 kg" in visitor.text("#live")
+    visitor.press("Store and assess")
+    assert "Over a limit as planned. Vibration at school governs" in visitor.text()
+    for hole in pit.ask("/assess", blast_id="2027/8")["holes"]:
+        shown = float(re.search(rf"{hole['id']} 150 ([\d.]+)", visitor.text())[1])
+        assert 0.99 * hole["allowed_kg"] < shown <= hole["allowed_kg"]
+    visitor.press("Remove the plan")
+    assert pit.request("GET", "/blasts")["items"] == []
+
+
+def test_a_reading_is_taken_from_an_event_export(visitor, pit):
+    peaks = {"Tran": 2.1, "Vert": 3.4, "Long": 5.25}
+    visitor.open(f"{PIT}/readings/new")
+    visitor.fill(
+        {"Blast": "B7", "Station": "school", "Distance, m": 300, "Charge per delay, kg": 90}
+    )
+    lines = ["Serial Number : UM1", *(f"{axis} PPV : {peak} mm/s" for axis, peak in peaks.items())]
+    visitor.attach("".join(f'"{line}"\n' for line in lines), "event.txt")
+    visitor.press("Add the reading")
+    assert "5.25 mm/s from 90 kg at 300 m" in visitor.text()
+    assert pit.readings(blast_id="B7")[0]["vertical_mm_s"] == 3.4
