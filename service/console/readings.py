@@ -71,7 +71,9 @@ def settle_held(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
         ticked = None if view.form.text("all") else view.form.texts("reading_ids")
         if ticked == []:
             raise Refusal("missing_field", "Tick the readings that you have checked.")
-        decision = view.form.read(Confirmation, "all", reading_ids=ticked)
+        decision = view.form.read(
+            Confirmation, "all", reading_ids=ticked, decision=view.form.text("decision")
+        )
         operations.confirm_readings(db, caller, site, decision)
         return view.redirect("sites", site, "readings", "held")
     return show_held(site, view, caller, db)

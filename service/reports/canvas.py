@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from service.core.arrays import Floats
-from service.reports.rendering import figures
+from service.reports.numbers import figures
 
 Arguments = ParamSpec("Arguments")
 

@@ -2,30 +2,13 @@
 
 import math
 from datetime import UTC, datetime
-from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_UP, Context
+from decimal import ROUND_DOWN, ROUND_UP
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from service.core.comparison.leaderboard import Options
 from service.reports import wording
-
-_UNDEFINED = "–"
-
-
-def figures(value: float | None, digits: int = 3, rounding: str = ROUND_HALF_EVEN) -> str:
-    """To so many significant figures, but never rounding within the whole part."""
-    if value is None:
-        return _UNDEFINED
-    if value and not 1e-5 <= abs(value) < 1e9:
-        return f"{value:.{digits - 1}e}"
-    context = Context(max(digits, len(str(int(abs(value))))), rounding)
-    return f"{context.create_decimal(repr(float(value))).normalize():,f}"
-
-
-def _fixed(value: float | None, decimals: int = 3) -> str:
-    if value is None or abs(value) >= 1e4:
-        return figures(value)
-    return f"{value:z.{decimals}f}"
+from service.reports.numbers import figures, fixed
 
 
 def _options(options: Options) -> str:
@@ -49,12 +32,12 @@ ENVIRONMENT.filters |= {
     "figures": figures,
     "down": lambda charge: figures(charge, rounding=ROUND_DOWN),
     "up": lambda bound: figures(bound, rounding=ROUND_UP),
-    "fixed": _fixed,
+    "fixed": fixed,
     "whole": "{:,}".format,
     "percent": "{:.0%}".format,
     "chance": lambda share: "under 0.1%" if share < 0.001 else f"{share:.1%}",
     "share": "{:.1%}".format,
-    "factor": lambda log: _fixed(math.exp(min(log, 700)), 2),
+    "factor": lambda log: fixed(math.exp(min(log, 700)), 2),
     "p_value": lambda p: "< 0.001" if p < 0.001 else f"{p:.3f}",
     "day": "{:%Y-%m-%d}".format,
     "minute": "{:%Y-%m-%d %H:%M}".format,

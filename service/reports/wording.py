@@ -1,6 +1,10 @@
 """Say to an engineer what the API says to a program."""
 
 import re
+from functools import partial
+
+from service.reports.numbers import figures
+from service.reports.units import METRIC, Units
 
 _TERMS = {
     "auto": "automatic blend",
@@ -34,9 +38,13 @@ _UNITS = {
     "db": "dB",
 } | {symbol: symbol for symbol in ("m", "mm", "ft", "kg", "lb", "ms")}
 _WITH_UNIT = re.compile(rf"(.+?)_({'|'.join(_UNITS)})")
-_FIELD = re.compile(rf"`([^`]*)`|(?<![\w'])([a-z][a-z_]*_(?:{'|'.join(_UNITS)}))(?![\w'])")
+_BARE_NAME = rf"[a-z][a-z_]*_(?:{'|'.join(_UNITS)})|gsi|rmr|rqd|n_holes"
+_FIELD = re.compile(rf"`([^`]*)`|(?<![\w'])({_BARE_NAME})(?![\w'])")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _REQUEST = re.compile(r"\b(GET|POST|PUT|DELETE) [/{]")
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?"
+_RANGE = re.compile(rf"\b(\w+)( is outside .{{0,300}}?, )({_NUMBER}) to ({_NUMBER})")
+_COUNTED = re.compile(r"\b(([\d,]+) \w+)\(s\)")
 _ADVICE = re.compile(r"^(Send|Set) `|^Not placed")
 
 
@@ -57,9 +65,19 @@ def label(name: str) -> str:
     return f"{title(name)}, {_UNITS[match[2]]}" if match else title(name)
 
 
-def plain(message: str) -> str:
+def plain(message: str, units: Units = METRIC) -> str:
     """Without the sentences that say which request to send, and with words for fields' names."""
-    return _FIELD.sub(_in_words, _without(_REQUEST, message))
+    text = _RANGE.sub(partial(_range_in, units), _without(_REQUEST, message))
+    text = _COUNTED.sub(lambda count: count[1] + ("" if count[2] == "1" else "s"), text)
+    return _FIELD.sub(_in_words, text.replace("Send `", "Give `"))
+
+
+def _range_in(units: Units, found: re.Match[str]) -> str:
+    name, middle, *ends = found.groups()
+    if not (unit := units.of_input(name)):
+        return found[0]
+    low, high = (figures(unit.of(float(end)), 4) for end in ends)
+    return f"{term(name) if found.start() else title(name)}{middle}{low} to {high} {unit}"
 
 
 def without_advice(question: str) -> str:

@@ -69,10 +69,10 @@ def test_held_readings_are_reviewed_and_others_corrected(visitor, pit):
     assert "Held readings" in visitor.text()
     visitor.follow("pit")
     visitor.follow("Review")
+    visitor.fill({"Decision": "use"})
     visitor.press("Apply")
     assert "Tick the readings" in visitor.text("[role=alert]")
     visitor.page.get_by_role("checkbox", name="B1 at station-1").check()
-    visitor.fill({"Decision": "use"})
     visitor.press("Apply")
     assert [each["blast_id"] for each in pit.readings(status="held")] == ["B2"]
 
@@ -150,7 +150,8 @@ def test_receptors_are_added_edited_and_removed(visitor, pit):
     visitor.press("Save the receptor")
     (stored,) = pit.request("GET", "/receptors")["items"]
     assert (stored["x_ft"], stored["limit_in_s"], stored["station"]) == (1000, 0.5, "station-2")
-    visitor.press("Remove school")
+    visitor.page.get_by_label("Remove school").press("Enter")
+    visitor.press("Yes, remove it")
     assert pit.request("GET", "/receptors")["items"] == []
 
 
@@ -217,7 +218,8 @@ def test_a_hole_list_is_assessed_hole_by_hole(visitor, pit):
     for hole in pit.ask("/assess", blast_id="2027/8")["holes"]:
         shown = float(re.search(rf"{hole['id']} 150 ([\d.]+)", visitor.text())[1])
         assert 0.99 * hole["allowed_kg"] < shown <= hole["allowed_kg"]
-    visitor.press("Remove the plan")
+    visitor.page.get_by_text("Remove the plan").press("Enter")
+    visitor.press("Yes, remove it")
     assert pit.request("GET", "/blasts")["items"] == []
 
 

@@ -96,8 +96,10 @@ def test_the_scores_and_lineage_are_the_models(client, database):
     model = client.get(f"/models/{site.serve('anchored')}").json()
     text = words(report(client, model["id"]))
     ours, usbm = model["test"], model["usbm_test"]
-    assert f"Error of ln PPV (RMSE) {ours['rmse_ln']:.3f} {usbm['rmse_ln']:.3f}" in text
-    assert f"{1 - model['error_ratio']:.0%} less error" in text
+    ahead = model["next_blasts"]
+    errors = (f"{each['rmse_ln']:.3f}" for each in (ahead["model"], ahead["usbm"], ours, usbm))
+    assert f"Error of ln PPV (RMSE) {' '.join(errors)}" in text
+    assert f"{1 - ahead['error_ratio']:.0%} less error" in text
     assert "It is the site's chosen model" in text
     assert model["id"] in text
     assert site.dataset["id"] in text

@@ -1,5 +1,6 @@
 import pytest
 
+from service.reports.units import IMPERIAL
 from service.reports.wording import plain
 
 
@@ -8,8 +9,14 @@ from service.reports.wording import plain
     [
         ('Rows were kept. If wrong, POST {"flags": …} to /x. Look.', "Rows were kept. Look."),
         ("charge_kg is outside 1.5 to 9.", "Charge per delay, kg is outside 1.5 to 9."),
+        ("1 row(s) and 1,001 row(s) lack gsi.", "1 row and 1,001 rows lack GSI."),
         ("Check `burden_m` at station 'top_m'.", "Check burden at station 'top_m'."),
     ],
 )
 def test_messages_lose_their_requests_and_field_names(message, said):
     assert plain(message) == said
+
+
+def test_a_range_is_given_in_the_readers_units():
+    message = "distance_m is outside the range that was measured, 30.48 to 914.4."
+    assert plain(message, IMPERIAL).endswith("was measured, 100 to 3,000 ft.")

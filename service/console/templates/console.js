@@ -1,5 +1,5 @@
-// Every page works without this. It only replaces #live in place, where loading the page again
-// would lose the chosen file or the keyboard's focus.
+// Every page works without this. It replaces #live in place, where loading the page again would
+// lose the chosen file or the keyboard's focus.
 async function load(address, options) {
   const reply = await fetch(address, options);
   return { reply, page: new DOMParser().parseFromString(await reply.text(), "text/html") };
@@ -41,5 +41,13 @@ for (const form of document.querySelectorAll("form[data-live]")) {
     if (event.target.type === "file") document.getElementById("live").replaceChildren();
     else form.querySelector("#store")?.remove();
   });
+}
+// A double click on "Roll back" must not go two steps back.
+for (const form of document.querySelectorAll("form[method=post]:not([data-live])")) {
+  form.addEventListener("submit", event => {
+    if (form.ariaBusy) event.preventDefault();
+    form.ariaBusy = "true";
+  });
+  addEventListener("pageshow", () => { form.ariaBusy = null; });
 }
 if (document.querySelector("#live[data-follow]")) setTimeout(followJob, 500);
