@@ -27,7 +27,7 @@ def assert_fits_a_phone(page):
     page.set_viewport_size({"width": 390, "height": 800})
     # A picture changes its source in the frame after the change of size.
     page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    assert page.evaluate(_CUT_OFF) == []
+    assert not (cut_off := page.evaluate(_CUT_OFF)), (page.url, cut_off)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(_SMALLEST_PLOT_TEXT) >= 11
 
@@ -38,4 +38,5 @@ def assert_works_by_keyboard(page):
     # A date takes a stop for each of its parts.
     for _ in range(controls + 3 * page.locator("[type=date]").count()):
         page.keyboard.press("Tab")
-    assert page.evaluate("[...unreached].map(control => control.outerHTML)") == []
+    unreached = page.evaluate("[...unreached].map(control => control.outerHTML)")
+    assert not unreached, (page.url, unreached)
