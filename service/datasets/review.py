@@ -20,6 +20,7 @@ from service.datasets.screening import FINDINGS, flag_rows
 from service.db.base import JsonList
 from service.ingest.headers import READINGS
 from service.ingest.text import list_lines
+from service.predictions.site_facts import implausible_law
 from service.registry.features import design_features, usual_features
 from service.sites.blast_groups import group_blasts
 from service.sites.operations import MOST_REJECTIONS_SHOWN
@@ -55,7 +56,7 @@ def review(draft: Draft) -> Review:
     counts = _count(draft, readings)
     try:
         law = train_site_law(readings)
-        warnings += law.report.warnings
+        warnings += filter(None, [implausible_law(law.model), *law.report.warnings])
     except Refusal as refusal:
         law = None
         warnings.append(Notice(code="no_site_law", message=f"No site law was fitted. {refusal}"))

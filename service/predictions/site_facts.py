@@ -121,7 +121,7 @@ def load_facts(
         receptors={row.name: as_receptor(row) for row in session.scalars(stored)},
         profile=stored_profile(site).renamed(lambda name: stations[fold_name(name)].name),
         airblast_widening=airblast_widening(site),
-        implausible=None if site.law_confirmed else _implausible(law),
+        implausible=None if site.law_confirmed else implausible_law(law),
     )
 
 
@@ -129,7 +129,7 @@ def stored_profile(site: SiteRow) -> Profile:
     return Profile.model_validate(site.profile or {})
 
 
-def _implausible(law: FittedModel | None) -> Notice | None:
+def implausible_law(law: FittedModel | None) -> Notice | None:
     if not (law and isinstance(law.curve, Law)):
         return None
     k, b = law.curve.constants["k"], law.curve.distance_exponent

@@ -167,6 +167,6 @@ def _explain(held: Sequence[Entry]) -> Iterator[Notice]:
         )
         message = (
             f"{len(lines):,} reading(s) {cause} ({list_lines(lines, 20)}). They are kept, but held "
-            "out of every fit until POST /sites/{site}/readings/confirm."
+            "out of every fit until confirmed. POST /sites/{site}/readings/confirm does so."
         )
         yield Notice(code="readings_held", message=message)

@@ -19,14 +19,13 @@ from service.ingest.uploads import Upload
 from service.keys.access import Caller
 from service.registry import changes
 from service.registry.operations import ensure_site, find_site, lock_site
-from service.registry.widening import bound_notices
 from service.sites import corrections, serving
 from service.sites.feed import feed
 from service.sites.log import Source
 from service.sites.schemas import Added, Confirmation, Correction, RejectedRow, StoredReading
 from service.sites.upkeep import keep_current
 from service.sites.uploads import Received, as_received, receive
-from service.sites.views import describe_entry
+from service.sites.views import answer_notices, describe_entry
 
 MOST_REJECTIONS_SHOWN = 200
 _WITHDRAWN = "Withdrawn on request."
@@ -59,7 +58,7 @@ def add_readings(
     received = receive(database, name, upload)
     with changing_log(database, caller, name, create=True) as (session, site):
         added = add_received(session, caller, site, received, replace_log=replace_log)
-    return added.model_copy(update={"warnings": [*bound_notices(site), *added.warnings]})
+    return added.model_copy(update={"warnings": [*_notices(database, site), *added.warnings]})
 
 
 def add_received(
@@ -83,6 +82,11 @@ def add_received(
         ],
         file=received.part if received.part.file_name else None,
     )
+
+
+def _notices(database: Database, site: SiteRow) -> list[Notice]:
+    with database.read() as session:
+        return answer_notices(session, site)
 
 
 def clear_log(session: Session, caller: Caller, site: SiteRow) -> None:
@@ -112,7 +116,7 @@ def put_reading(
         source = Source(caller.key_id, file_name=file_name)
         entry = corrections.correct(session, site, received, there, reading.reason, source)
         stored = describe_entry(session, name, entry.number)
-    return StoredReading(**dict(stored), warnings=[*bound_notices(site), *received.warnings])
+    return StoredReading(**dict(stored), warnings=[*_notices(database, site), *received.warnings])
 
 
 def correct_reading(
@@ -124,7 +128,7 @@ def correct_reading(
         source = Source(caller.key_id)
         entry = corrections.correct(session, site, received, there, reading.reason, source)
         stored = describe_entry(session, name, entry.number)
-    return StoredReading(**dict(stored), warnings=[*bound_notices(site), *received.warnings])
+    return StoredReading(**dict(stored), warnings=[*_notices(database, site), *received.warnings])
 
 
 def _receive_one(reading: Correction, **labels: str) -> Received:

@@ -16,6 +16,8 @@ from service.db.paging import Page, PageRequest, paginate
 from service.db.registry import ModelRow, ServingRow, SiteRow
 from service.errors import NotFound
 from service.keys.access import Caller
+from service.predictions.serving_models import load_predictor
+from service.predictions.site_facts import implausible_law
 from service.registry.operations import objections_to
 from service.registry.widening import bound_notices
 from service.sites.log import CURRENT
@@ -56,7 +58,7 @@ def describe_site(session: Session, site: SiteRow) -> Site:
 
 
 def _site_warnings(session: Session, site: SiteRow, newest: DatasetRow | None) -> Iterator[Notice]:
-    yield from bound_notices(site)
+    yield from answer_notices(session, site)
     if site.held:
         message = (
             f"{site.held:,} reading(s) are held out of every fit. Review them, and then POST "
@@ -76,6 +78,13 @@ def _site_warnings(session: Session, site: SiteRow, newest: DatasetRow | None) -
     if latest and latest.error and site.trained_position < site.log_position:
         message = f"The latest retraining failed. {latest.error['message']}"
         yield Notice(code="retraining_failed", message=message)
+
+
+def answer_notices(session: Session, site: SiteRow) -> list[Notice]:
+    """What now widens the site's bound, or stops its design answers."""
+    law = None if site.law_confirmed else load_predictor(session, site.law_id)
+    implausible = implausible_law(law.model) if law else None
+    return [*([implausible] if implausible else []), *bound_notices(site)]
 
 
 def is_behind_log(session: Session, site: SiteRow, model: ModelRow) -> bool:

@@ -158,6 +158,14 @@ def test_loud_readings_are_never_held(site):
     assert counts(site.add(site.blasts_at(25.4, 1)[0])) == (3, 0, 0, 0)
 
 
+def test_a_first_upload_in_the_wrong_unit_is_named_until_its_law_is_confirmed(empty):
+    wrong = [each | {"ppv_mm_s": each["ppv_mm_s"] / 25.4} for each in HISTORY]
+    replies = [empty.upload(wrong), empty.add(wrong), empty.shown()]
+    assert all("implausible_law" in codes(reply) for reply in replies)
+    assert codes(empty.request("POST", "/law/confirm")) == []
+    assert empty.allowed()["charge_kg"] > 0
+
+
 def test_a_log_is_replaced_on_purpose(empty, run_jobs):
     empty.add([each | {"ppv_mm_s": each["ppv_mm_s"] * 25.4} for each in HISTORY])
     empty.train(run_jobs, algorithm="usbm")
