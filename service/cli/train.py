@@ -123,9 +123,15 @@ def _dataset_summary(dataset: Json) -> Iterator[str]:
 def _model_summary(model: Json) -> Iterator[str]:
     served = "now serves" if model["chosen"] else "does not serve"
     yield f"Model {model['id']} ({model['algorithm']}), which {model['site']} {served}"
-    if test := model["test"]:
-        yield (
-            f"Held-out blasts: typical miss x{math.exp(test['rmse_ln']):.2f}, error "
-            f"{model['error_ratio']:.2f} of USBM's, {test['coverage']:.1%} under the 95% bound"
-        )
+    if later := model["next_blasts"]:
+        yield _scores("Next blasts", later["model"], later["error_ratio"])
+    if model["test"]:
+        yield _scores("Held-out blasts", model["test"], model["error_ratio"])
     yield f"Inputs: {', '.join(['distance_m', 'charge_kg', *model['features']])}"
+
+
+def _scores(title: str, metrics: Json, error_ratio: float) -> str:
+    return (
+        f"{title}: typical miss x{math.exp(metrics['rmse_ln']):.2f}, error {error_ratio:.2f} of "
+        f"USBM's, {metrics['coverage']:.1%} under the 95% bound"
+    )

@@ -1,7 +1,5 @@
 """Read an upload for a site, which remembers what it was told about its earlier files."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -83,25 +81,28 @@ def _read(upload: Upload, layouts: JsonList) -> tuple[Intake, JsonObject | None]
         return read_upload(upload), None
     given = upload.hints.model_dump(exclude_defaults=True)
     for layout in layouts:
-        hints = layout["hints"] | given
-        if hints == given:
-            continue
-        with _unless_it_does_not_fit():
-            intake = read_upload(replace(upload, hints=Hints(**hints)))
-            if set(layout["headers"]) <= set(_headers(intake.part)):
-                return _with_notice(intake, hints.keys() - given.keys()), _layout(intake, hints)
+        recalled = {name: value for name, value in layout["hints"].items() if name not in given}
+        intake = _read_as_before(upload, given, recalled) if recalled else None
+        if intake and set(layout["headers"]) <= set(_headers(intake.part)):
+            return _with_notice(intake, set(recalled)), _layout(intake, recalled | given)
     intake = read_upload(upload)
     return intake, _layout(intake, given) if given else None
 
 
-@contextlib.contextmanager
-def _unless_it_does_not_fit() -> Iterator[None]:
+def _read_as_before(upload: UploadedFile, given: JsonObject, recalled: JsonObject) -> Intake | None:
+    """None if the file does not fit what was recalled."""
+    if "encoding" in recalled:
+        # A code page would garble a later file that was saved as UTF-8.
+        others = {name: value for name, value in recalled.items() if name != "encoding"}
+        intake = _read_as_before(upload, given, others)
+        if intake and (intake.part.encoding or "utf").startswith("utf"):
+            return intake
     try:
-        yield
+        return read_upload(replace(upload, hints=Hints(**recalled, **given)))
     except TooLarge:
         raise
     except Refusal:
-        pass
+        return None
 
 
 def _headers(part: Part) -> list[str]:

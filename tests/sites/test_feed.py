@@ -225,6 +225,17 @@ def test_a_site_remembers_how_files_with_these_headers_were_read(empty):
     assert empty.add_file("Shot,Distance,MIC,PPV\n3,300,50,4\n", 422)["code"] == "units_needed"
 
 
+def test_a_remembered_code_page_serves_later_files_but_not_those_in_utf_8(empty):
+    def send(line, codec, **fields):
+        content = f"Shot,Station,Distance (m),MIC (kg),PPV (mm/s)\n{line}\n".encode(codec)
+        empty.request("POST", "/readings", files={"file": ("log.csv", content)}, data=fields)
+
+    send("1,Škola Třebeš,300,120,4", "cp1250", encoding="windows-1250")
+    send("2,Škola Třebeš,300,120,4", "utf-8")
+    send("3,Škola Třebeš,300,120,4", "cp1250")
+    assert {each["station"] for each in empty.readings()} == {"Škola Třebeš"}
+
+
 def test_appends_that_fork_a_dataset_all_reach_the_log_once(empty):
     parent = empty.upload(HISTORY)
 
