@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.running_service import as_csv, run_job, service, simulated_site, timed, upload
 
 READINGS, BLASTS, HOLES, RECEPTORS, GRID = 250_000, 50_000, 10_000, 1000, 500
+GRID_HOLES = 400
 PAUSE_S = 0.01
 JSON = {"Content-Type": "application/json"}
 
@@ -55,12 +56,12 @@ def large_requests(api, features):
         for n in range(RECEPTORS)
     ]
     asking = {"site": "simulated", "features": features}
+    grid = post("/grid", **asking, holes=holes[:GRID_HOLES], columns=GRID, rows=GRID)
     distances, limits = np.geomspace(50, 2000, 500).tolist(), list(range(2, 22))
     return {
         "Nothing": [partial(time.sleep, 2)],
         f"A batch of {BLASTS:,}": [post("/predict/batch", site="simulated", blasts=blasts)],
-        f"Four grids of {GRID} by {GRID}, with {HOLES:,} holes": 4
-        * [post("/grid", **asking, holes=holes, columns=GRID, rows=GRID)],
+        f"Four grids of {GRID} by {GRID}, with {GRID_HOLES} holes": [grid] * 4,
         f"An assessment of {HOLES:,} holes at {RECEPTORS} receptors": [
             post("/assess", **asking, holes=holes, receptors=receptors)
         ],
