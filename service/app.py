@@ -20,7 +20,7 @@ from service.http.auth import Auth
 from service.http.body_limits import BodyLimits
 from service.http.dependencies import refuse_unknown_parameters
 from service.http.docs_page import docs_page
-from service.http.openapi import DESCRIPTION, document_problems
+from service.http.openapi import DESCRIPTION, document_off_the_loop, document_problems
 from service.http.problems import answer_errors_as_problems
 from service.http.proxies import PublicAddress
 from service.http.request_log import RequestLog
@@ -98,6 +98,7 @@ def create_app(settings: Settings, *, exposed: bool = False) -> FastAPI:
     _add_middleware(app, settings, keyring, exposed)
     answer_errors_as_problems(app)
     document_problems(app)
+    document_off_the_loop(app)
     return app
 
 

@@ -1,10 +1,12 @@
 """The parts of the OpenAPI document that all operations share."""
 
+import asyncio
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
+from starlette.routing import Route
 
 from service.http.generators import suit_generators
 from service.http.problems import MEDIA_TYPE, Problem
@@ -65,6 +67,17 @@ def document_problems(app: FastAPI) -> None:
         return app.openapi_schema or suit_generators(_with_problems(generate()))
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def document_off_the_loop(app: FastAPI) -> None:
+    """The document takes long to make, the first time, and no prediction should wait for that."""
+    (usual,) = (at for at in app.routes if isinstance(at, Route) and at.path == app.openapi_url)
+
+    async def openapi(request: Request) -> object:
+        await asyncio.to_thread(app.openapi)
+        return await usual.endpoint(request)
+
+    app.routes[app.routes.index(usual)] = Route(usual.path, openapi, include_in_schema=False)
 
 
 def _with_problems(document: dict[str, Any]) -> dict[str, Any]:

@@ -144,5 +144,5 @@ def lock_site(session: Session, name: str) -> SiteRow:
 
 @cache
 def _libraries() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("ppvcast", "numpy", "scipy")}
+    libraries = {name: version(name) for name in ("ppvcast", "numpy", "scipy", "numba")}
     return {"python": platform.python_version(), **libraries}
