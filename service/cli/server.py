@@ -1,5 +1,6 @@
 """Serve the API on a socket until a signal says to stop."""
 
+import asyncio
 import socket
 import threading
 from types import FrameType
@@ -12,7 +13,7 @@ from service.app import create_app
 from service.cli.demo import show_demo, start_demo
 from service.db.database import Database
 from service.http.auth import is_loopback
-from service.http.interpreter import tune_interpreter
+from service.http.interpreter import collect_when_quiet, tune_interpreter
 from service.settings import Settings
 
 _GRACE_S = 20
@@ -33,6 +34,11 @@ class _Server(uvicorn.Server):
         )
         super().__init__(config)
         self._app = app
+
+    async def main_loop(self) -> None:
+        collecting = asyncio.create_task(collect_when_quiet())
+        await super().main_loop()
+        collecting.cancel()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn's own raises the signal again, which would skip stopping the worker."""

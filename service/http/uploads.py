@@ -15,7 +15,7 @@ from starlette.datastructures import FormData, UploadFile
 from service.core.errors import Refusal
 from service.errors import UnsupportedType
 from service.http.body_limits import media_type
-from service.http.interpreter import let_go, no_full_collection
+from service.http.interpreter import let_go
 from service.http.large_json import parse_in_slices
 from service.http.openapi import shared_schema
 from service.http.problems import no_room
@@ -44,8 +44,7 @@ _FILE = {
 
 async def in_turn(work: Callable[[], Result], queue: CapacityLimiter = _AT_ONCE) -> Result:
     """Run work on a whole dataset, off the event loop."""
-    with no_full_collection():
-        return await to_thread.run_sync(work, limiter=queue)
+    return await to_thread.run_sync(work, limiter=queue)
 
 
 async def handle_upload(

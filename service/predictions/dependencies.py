@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
 from pydantic_core import to_json
 
 from service.http.dependencies import authorise
-from service.http.interpreter import no_full_collection
 from service.predictions.cache import ModelCache
 from service.predictions.schemas import ModelSelector
 from service.predictions.serving_models import ServingModels
@@ -28,8 +26,7 @@ async def run_in_pool(
 ) -> Result:
     """Compute off the event loop. `large` work has its own queue, so that the rest never waits."""
     threads = _LARGE_ANSWERS if large else _SMALL_ANSWERS
-    with no_full_collection() if large else nullcontext():
-        return await asyncio.get_running_loop().run_in_executor(threads, function, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(threads, function, *arguments)
 
 
 def serving_models_for(

@@ -1,29 +1,30 @@
+import asyncio
 import gc
 
 import pytest
 
-from service.http.interpreter import no_full_collection
+from service.http import interpreter
 
 
-@pytest.fixture(autouse=True)
-def thresholds_restored():
-    before = gc.get_threshold()
-    yield
-    gc.set_threshold(*before)
+@pytest.mark.parametrize(
+    ("share_of_a_core", "middle_collections", "collected"),
+    [(0, 10, True), (0, 9, False), (0.5, 10, False)],
+)
+def test_a_full_collection_waits_until_it_is_due_and_the_threads_are_idle(
+    monkeypatch, share_of_a_core, middle_collections, collected
+):
+    look_s, calls = 0.001, []
+    clock = (n * look_s * share_of_a_core for n in range(10**9))
+    monkeypatch.setattr(interpreter, "_LOOK_S", look_s)
+    monkeypatch.setattr(interpreter, "_seconds_off_the_loop", clock.__next__)
+    monkeypatch.setattr(gc, "get_count", lambda: (0, 0, middle_collections))
+    monkeypatch.setattr(gc, "collect", lambda: calls.append(True))
 
+    async def look_a_few_times():
+        looking = asyncio.create_task(interpreter.collect_when_quiet())
+        for _ in range(5):
+            await asyncio.sleep(look_s)
+        looking.cancel()
 
-def is_due_after(middle_collections):
-    return middle_collections > gc.get_threshold()[2]
-
-
-def test_full_collections_wait_for_the_last_large_request_even_if_it_fails():
-    def fail_after_another_has_ended():
-        with no_full_collection():
-            with no_full_collection():
-                pass
-            assert not is_due_after(10**6)
-            raise KeyError
-
-    with pytest.raises(KeyError):
-        fail_after_another_has_ended()
-    assert is_due_after(1000)
+    asyncio.run(look_a_few_times())
+    assert bool(calls) == collected
