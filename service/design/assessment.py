@@ -89,9 +89,9 @@ def _places(facts: SiteFacts, request: AssessRequest, pattern: Pattern) -> list[
     )
 
     def place(receptor: Receptor) -> Place:
-        return Place(
-            receptor.name, at_receptor(facts, blast, receptor), required(rule_of(receptor))
-        )
+        rule = required(rule_of(receptor))
+        rule.require_readings(facts.profile)
+        return Place(receptor.name, at_receptor(facts, blast, receptor), rule)
 
     return each("receptors", place, receptors, None if request.receptors else lambda at: at.name)
 

@@ -84,11 +84,7 @@ class Rule:
             most = STANDARDS[self.standard.maximum]
             maxima.append(Criterion("vibration", most.limit.at(near_m), most.confidence, True))
         if self.limit_db:
-            if profile.airblast is None:
-                raise Refusal(
-                    "no_airblast_readings",
-                    "An airblast limit needs the site's own airblast readings, and it has none.",
-                )
+            self.require_readings(profile)
             confidence = self._confidence(self.airblast_standard)
             airblast = Criterion("airblast", self.limit_db, confidence)
         if self.airblast_standard and self.airblast_standard.maximum:
@@ -96,6 +92,13 @@ class Rule:
             maxima.append(Criterion("airblast", loudest.limit_db, loudest.confidence, True))
         vector_ratio = profile.vector_ratio if self.on_vector and self.curve else None
         return Limits(vibration, airblast, maxima, frequency_hz, vector_ratio, notices)
+
+    def require_readings(self, profile: Profile) -> None:
+        if self.limit_db and profile.airblast is None:
+            raise Refusal(
+                "no_airblast_readings",
+                "An airblast limit needs the site's own airblast readings, and it has none.",
+            )
 
     def steps_m(self, profile: Profile) -> Sequence[float]:
         """The distances just beyond which the limits may change, in order."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
@@ -15,7 +16,7 @@ from service.core.errors import Refusal
 from service.core.models.fitted import FittedModel
 from service.core.models.laws import Law
 from service.core.profile import Profile
-from service.core.readings import NO_STATION
+from service.core.readings import NO_STATION, Inputs
 from service.db.log import StationRow
 from service.db.receptors import ReceptorRow
 from service.db.registry import SiteRow
@@ -121,7 +122,7 @@ def load_facts(
         receptors={row.name: as_receptor(row) for row in session.scalars(stored)},
         profile=stored_profile(site).renamed(lambda name: stations[fold_name(name)].name),
         airblast_widening=airblast_widening(site),
-        implausible=None if site.law_confirmed else implausible_law(law),
+        implausible=None if site.law_confirmed else implausible_law(law) or implausible_law(model),
     )
 
 
@@ -129,11 +130,17 @@ def stored_profile(site: SiteRow) -> Profile:
     return Profile.model_validate(site.profile or {})
 
 
-def implausible_law(law: FittedModel | None) -> Notice | None:
-    if not (law and isinstance(law.curve, Law)):
+def implausible_law(model: FittedModel | None) -> Notice | None:
+    """A model may come from other readings than the site's law does, so each is judged."""
+    law = model and (model.curve if isinstance(model.curve, Law) else model.site_law)
+    if not (model and law):
         return None
-    k, b = law.curve.constants["k"], law.curve.distance_exponent
-    return check_plausibility(k, b, law.ranges["distance_m"], law.ranges["charge_kg"])
+    distance_m, charge_kg = model.ranges["distance_m"], model.ranges["charge_kg"]
+    # Any form of law is judged as the USBM line that it meets in the middle of its readings.
+    middle_m, middle_kg = np.sqrt(np.prod([distance_m, charge_kg], axis=1, keepdims=True))
+    ppv_mm_s = law.median(Inputs(middle_m, middle_kg, np.array([NO_STATION], dtype=object)))
+    k = ppv_mm_s * (middle_m / np.sqrt(middle_kg)) ** law.distance_exponent
+    return check_plausibility(k.item(), law.distance_exponent, distance_m, charge_kg)
 
 
 def as_receptor(row: ReceptorRow) -> Receptor:

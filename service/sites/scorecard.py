@@ -9,11 +9,11 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from service.core.arrays import Ints
+from service.core.arrays import Floats, Ints
 from service.core.blasting.quantities import to_decibels, to_pascals
 from service.core.models.airblast import AirblastLaw
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
-from service.core.monitoring.scorecard import Scorecard, score_forecasts
+from service.core.monitoring.scorecard import Scorecard, Scores, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
 from service.db.registry import SiteRow
@@ -26,10 +26,24 @@ from service.sites.blast_groups import group_blasts
 from service.sites.log import CURRENT, Entry, StoredForecast
 from service.sites.matching import name_key
 from service.sites.profile import profile_at
+from service.sites.snapshots import changes_since_law
 from service.sites.stations import station_positions
 from service.sites.values import ReadingValues, as_readings
 
 RECENT_READINGS = 3000
+_VIBRATION = (
+    ReadingRow.ppv_mm_s,
+    ReadingRow.censoring,
+    ReadingRow.forecast_mm_s,
+    ReadingRow.forecast_upper_mm_s,
+    ReadingRow.forecast_widening,
+)
+_AIRBLAST = (
+    ReadingRow.details["airblast_db"].as_float(),
+    ReadingRow.forecast_airblast_db,
+    ReadingRow.forecast_airblast_upper_db,
+    ReadingRow.forecast_airblast_widening,
+)
 _Forecaster = tuple[str | None, float | None]
 
 
@@ -57,9 +71,10 @@ def add_forecasts(
         new = [entry for entry, first in pairs if not first]
         _add_airblast(airblast, airblast_widening(site), new)
         if late := [entry for entry, first in pairs if first]:
-            # No version of this law is kept, but the log as it stood gives it again.
             first = min(filter(None, firsts), key=lambda entry: entry.number)
-            law = profile_at(session, site, first.number - 1).airblast
+            # Earlier versions of this law are not kept, but the log as it stood gives them again.
+            has_seen_it = site.log_position - changes_since_law(session, site) >= first.number
+            law = profile_at(session, site, first.number - 1).airblast if has_seen_it else airblast
             _add_airblast(law, (first.forecast and first.forecast.airblast_widening) or 0.0, late)
 
 
@@ -106,23 +121,8 @@ def score_site(session: Session, site: str) -> Scorecard | None:
     # Times are only compared with each other, so they are not parsed.
     times = (sa.cast(column, sa.Text) for column in (ReadingRow.date, ReadingRow.logged_at))
     labels = ReadingRow.blast_key, ReadingRow.station, *times, ReadingRow.charge_kg
-    forecast = (
-        "mm_s",
-        "upper_mm_s",
-        "widening",
-        "airblast_db",
-        "airblast_upper_db",
-        "airblast_widening",
-    )
-    measured = (
-        ReadingRow.ppv_mm_s,
-        ReadingRow.censoring,
-        ReadingRow.details["airblast_db"].as_float(),
-    )
     latest = (
-        sa.select(
-            *labels, *measured, *(getattr(ReadingRow, f"forecast_{name}") for name in forecast)
-        )
+        sa.select(*labels, *_VIBRATION, *_AIRBLAST)
         .where(ReadingRow.site == site, CURRENT, ReadingRow.status.in_(FITTED))
         .order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
         .limit(RECENT_READINGS)
@@ -131,14 +131,18 @@ def score_site(session: Session, site: str) -> Scorecard | None:
     if not rows:
         return None
     columns, blast = np.array([row[5:] for row in rows], np.float64).T, _blasts(rows)
-    level, censoring, _, median, upper, widening = columns[:6]
+    level, censoring, median, upper, widening = columns[: len(_VIBRATION)]
     vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
-    airblast = None
-    if (heard := np.isfinite(columns[2] + columns[6])).any():
-        level, median, upper = to_pascals(columns[[2, 6, 7]][:, heard])
-        exact, blast = np.full(len(level), EXACT), number_labels(blast[heard].tolist())
-        airblast = score_forecasts(level, exact, median, upper, columns[8, heard], blast)
-    return Scorecard(**dict(vibration), airblast=airblast)
+    return Scorecard(**dict(vibration), airblast=_score_airblast(columns[len(_VIBRATION) :], blast))
+
+
+def _score_airblast(columns: Floats, blast: Ints) -> Scores | None:
+    heard = np.isfinite(columns).all(axis=0)
+    if not heard.any():
+        return None
+    (level, median, upper), widening = to_pascals(columns[:3, heard]), columns[3, heard]
+    exact, blast = np.full(len(level), EXACT), number_labels(blast[heard].tolist())
+    return score_forecasts(level, exact, median, upper, widening, blast)
 
 
 def _blasts(rows: Sequence[Sequence[Any]]) -> Ints:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from service.core.base import Notice
 from service.core.errors import Refusal
+from service.core.profile import Profile
 from service.core.readings import Readings
 from service.core.training.report_builder import Trained
 from service.core.training.train import train_site_law
@@ -17,7 +18,7 @@ from service.db.registry import SiteRow
 from service.registry import changes
 from service.registry.operations import store_site_law
 from service.sites.log import load_values, readings_of
-from service.sites.profile import profile_at
+from service.sites.profile import profile_at, profile_of
 
 # A longer log is refitted once a hundredth of it has changed, so that adding a reading stays
 # quick. So few readings hardly move the law, and the scorecard acts on them at once.
@@ -35,6 +36,7 @@ class Snapshot:
     rows: JsonObject
     blasts: int
     law: Trained | None
+    profile: Profile
 
 
 def prepare_snapshot(session: Session, site: SiteRow) -> tuple[Snapshot, Readings]:
@@ -46,8 +48,9 @@ def prepare_snapshot(session: Session, site: SiteRow) -> tuple[Snapshot, Reading
     used = int(log.exact.sum())
     rows = {"received": len(log), "used": used, "censored": len(log) - used}
     rows |= {"rejected": 0, "excluded": 0}
+    profile = profile_of(session, site, values)
     return Snapshot(
-        site.log_position, site.ppv_kind, site.features, rows, log.blast_count, law
+        site.log_position, site.ppv_kind, site.features, rows, log.blast_count, law, profile
     ), log
 
 
@@ -79,15 +82,17 @@ def store_snapshot(session: Session, site: SiteRow, snapshot: Snapshot) -> Datas
     session.flush()
     store_site_law(session, dataset, snapshot.law)
     if position < snapshot.position:
-        adopt_law(session, site, dataset)
+        adopt_law(session, site, dataset, snapshot.profile)
     return dataset
 
 
-def adopt_law(session: Session, site: SiteRow, dataset: DatasetRow | None) -> None:
+def adopt_law(
+    session: Session, site: SiteRow, dataset: DatasetRow | None, profile: Profile | None = None
+) -> None:
     """Serve the law of a dataset that holds just what the log does."""
     site.snapshot_id = dataset.id if dataset else None
     site.law_id = dataset.usbm["model_id"] if dataset and dataset.usbm else None
-    site.profile = profile_at(session, site, site.log_position).model_dump(mode="json")
+    site.profile = (profile or profile_at(session, site, site.log_position)).model_dump(mode="json")
     changes.record(session, site)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.support.quarry import FEATURES, QUARRY, Site, codes
+from tests.support.quarry import FEATURES, QUARRY, Site, as_records, codes
 
 QUESTIONS = {
     "/max-charge": {"distance_m": 300, "limit_mm_s": 5},
@@ -134,3 +134,11 @@ def test_an_implausible_law_gives_no_design_answer(client, database):
     assert "implausible_law" in codes(site.predict())
     client.post("/sites/scaled/law/confirm").raise_for_status()
     assert most(site, limit_mm_s=5, model_id=site.law_id)["charge_kg"] > 0
+
+
+def test_an_implausible_model_gives_none_at_a_site_whose_own_law_is_sound(site, client):
+    scaled = as_records(replace(QUARRY, ppv_mm_s=QUARRY.ppv_mm_s / 1000), "scaled")
+    body = {"site": "quarry", "records": scaled}
+    dataset = client.post("/datasets?add_to_log=false", json=body).json()
+    site.choose(dataset["usbm"]["model_id"])
+    assert most(site, 422, limit_mm_s=5)["code"] == "implausible_law"

@@ -86,6 +86,8 @@ def test_with_no_airblast_readings_there_is_no_number_and_no_limit(site, client)
     assert "airblast_db" not in site.predict()
     body = {"site": "pit", "distance_m": 300, "limit_mm_s": 5, "limit_db": 120}
     assert client.post("/max-charge", json=body).json()["code"] == "no_airblast_readings"
+    site.request("PUT", "/receptors/farm", json={"x_m": 300, "y_m": 0, "limit_db": 120})
+    assert "farm" in client.post("/assess", json={"site": "pit", "holes": HOLES}).json()["detail"]
 
 
 def test_each_reading_keeps_the_airblast_forecast_from_before_its_blast(site):
