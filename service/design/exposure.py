@@ -107,8 +107,8 @@ class Exposure:
     def governing(self, bound: UpperBound, rows: Ints) -> tuple[Ints, Floats]:
         """At each of these places, the hole whose window has the highest bound, and that bound."""
         holes, levels = [], []
-        for part in self.survey.pattern.in_parts(rows):
-            inputs, distance_m = self._inputs.take(part), self.survey.distance_m[part]
+        for part in self.survey.pattern.parts(len(rows)):
+            inputs, distance_m = self._inputs.take(rows[part]), self.survey.distance_m[rows[part]]
             hole, fired = self.survey.pattern.governing(bound, inputs, distance_m)
             holes.append(hole)
             levels.append(bound(fired))
@@ -149,5 +149,5 @@ class Exposure:
         """Each check's number, with places at which it fails and their limits."""
         for index, check in enumerate(self.checks):
             failing = np.flatnonzero(self.shares[index, check.rows] > 1)
-            for part in self.survey.pattern.in_parts(failing):
-                yield index, check.rows[part], check.limits[part]
+            for part in self.survey.pattern.parts(len(failing)):
+                yield index, check.rows[failing[part]], check.limits[failing[part]]

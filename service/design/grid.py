@@ -42,7 +42,7 @@ def grid(serving: ServingModels, request: GridRequest) -> Grid:
     low, high = _corners(designer, request, pattern, case, levels[0])
     x, y = np.linspace(low[0], high[0], request.columns), np.linspace(low[1], high[1], request.rows)
     points = np.stack(np.broadcast_arrays(x, y[:, None], np.nan), axis=-1).reshape(-1, 3)
-    parts = [_fired(designer, pattern, case, part) for part in pattern.in_parts(points)]
+    parts = [_fired(designer, pattern, case, points[part]) for part in pattern.parts(len(points))]
     distance_m, charge_kg, *both = np.hstack(parts)
     median, upper = (values.reshape(len(y), len(x)) for values in both)
 

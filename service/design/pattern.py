@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Ints
 from service.core.blasting.delays import Timing, Windows, find_windows, governing_holes
@@ -20,7 +19,6 @@ from service.sites.holes import Loading
 from service.sites.plan_schemas import Delays, NewPlan
 
 AnyFiring = TypeVar("AnyFiring", bound=Firing)
-Rows = TypeVar("Rows", bound=NDArray[Any])
 
 _PAIRS_AT_ONCE = 1_000_000
 
@@ -56,10 +54,11 @@ class Pattern:
             if name in facts.ranges
         }
 
-    def in_parts(self, points: Rows) -> list[Rows]:
-        """Parts small enough for a table of their distances from every hole."""
-        size = max(_PAIRS_AT_ONCE // len(self.holes), 1)
-        return [points[start : start + size] for start in range(0, len(points), size)]  # type: ignore[misc]
+    def parts(self, points: int) -> list[Ints]:
+        """The numbers of so many points, in parts whose distances from every hole fit in memory."""
+        return np.array_split(
+            np.arange(points), range(0, points, _PAIRS_AT_ONCE // len(self.holes))
+        )[1:]
 
     def governing(
         self, bound: UpperBound, points: Inputs, distance_m: Floats

@@ -8,6 +8,7 @@ from scipy.optimize import linprog
 
 from service.core.spec import TrainingSpec
 from service.core.training.train import train
+from service.design import pattern
 from tests.support.quarry import FEATURES, QUARRY, Site
 
 RECEPTORS = [
@@ -112,3 +113,10 @@ def test_inputs_follow_from_the_holes_and_the_allowance_holds_as_they_change(cli
     again = site.ask("/assess", holes=reloaded(holes, found), receptors=[house])
     assert 0.85 < again["receptors"][0]["share_of_limit"] <= 1
     assert again["charge_per_delay_kg"] < 0.95 * found["max_charge_kg"]
+
+
+def test_the_answer_is_the_same_when_receptors_are_taken_in_parts(site, monkeypatch):
+    holes = random_holes(0)
+    whole = site.ask("/assess", holes=holes, receptors=RECEPTORS)
+    monkeypatch.setattr(pattern, "_PAIRS_AT_ONCE", len(holes))
+    assert site.ask("/assess", holes=holes, receptors=RECEPTORS) == whole

@@ -1,8 +1,13 @@
 """Receptors and positions in predictions and design answers."""
 
+import numpy as np
 import pytest
+import sqlalchemy as sa
 
-from tests.support.quarry import FEATURES, codes
+from service.core.readings import POSITION_FIELDS
+from service.core.simulation import simulate_located_site
+from tests.support.quarry import FEATURES, as_records, codes
+from tests.support.site_log import LoggedSite
 
 SCHOOL = {"x_m": 1300, "y_m": 2400, "z_m": 500, "station": "station-2", "limit_mm_s": 5}
 FIRED = {"blast_x_m": 1000, "blast_y_m": 2000, "features": FEATURES}
@@ -75,3 +80,35 @@ def test_places_that_make_no_sense_are_refused(site):
         ({"distance_m": 500, "limit_db": 120}, "airblast readings"),
     ]:
         assert named in site.ask("/predict", 422, charge_kg=100, **body)["detail"]
+
+
+def test_a_receptor_needs_no_database_once_its_site_is_loaded(site, client):
+    warm = site.ask("/max-charge", receptor="school", **FIRED)
+
+    @sa.event.listens_for(client.app.state.database.engine, "before_cursor_execute")
+    def fail(*_):
+        raise sa.exc.OperationalError("", {}, ConnectionError())
+
+    assert site.ask("/max-charge", receptor="school", **FIRED) == warm
+
+
+def test_places_with_no_station_get_the_ground_of_their_position_in_every_answer(client, run_jobs):
+    site, past = LoggedSite(client, "located"), simulate_located_site(0, blasts=15, pattern=0.6)
+    ends = [dict(zip(POSITION_FIELDS, row, strict=True)) for row in past.inputs.positions.tolist()]
+    site.add([record | at for record, at in zip(as_records(past), ends, strict=True)])
+    site.train(run_jobs)
+    blast = {"position": {"x_m": 0, "y_m": 0}, "charge_kg": 100}
+    corners = [{"x_m": at, "y_m": at} for at in (-500, 500)]
+
+    grid = site.ask("/grid", **blast, corners=corners, rows=2, columns=2)
+
+    nodes = [(x, y) for y in grid["y"] for x in grid["x"]]
+    houses = [{"name": f"{x} {y}", "x_m": x, "y_m": y, "limit_mm_s": 5} for x, y in nodes]
+    assessed = site.ask("/assess", **blast, receptors=houses)["receptors"]
+    fired = {"blast_x_m": 0, "blast_y_m": 0, "charge_kg": 100}
+    blasts = [fired | {"station_x_m": x, "station_y_m": y} for x, y in nodes]
+    predicted = site.ask("/predict/batch", blasts=blasts)["predictions"]
+    mapped = np.ravel(grid["upper_mm_s"])
+    assert mapped.max() > 1.2 * mapped.min()
+    for replies in (assessed, predicted):
+        assert [each["upper_mm_s"] for each in replies] == pytest.approx(mapped)

@@ -28,7 +28,6 @@ from service.core.readings import EXACT, Inputs, Readings
 class AirblastLaw(Record):
     law: Law
     stations: StationEffects
-    readings: int
     blasts: int
     distance_m: tuple[float, float]
     charge_kg: tuple[float, float]
@@ -49,7 +48,6 @@ class AirblastLaw(Record):
         return cls(
             law=law,
             stations=StationEffects.of(pressures, law),
-            readings=len(pressures),
             blasts=pressures.blast_count,
             distance_m=(inputs.distance_m.min(), inputs.distance_m.max()),
             charge_kg=(inputs.charge_kg.min(), inputs.charge_kg.max()),
