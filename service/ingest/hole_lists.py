@@ -1,9 +1,7 @@
-"""From the table of a design tool's export to the charged holes of one blast.
-
-A hole that is left out lightens the blast, so a list is refused for any row that cannot be read.
-"""
+"""From the table of a design tool's export to the charged holes of one blast."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
@@ -17,15 +15,14 @@ from service.ingest.columns import Numbers, choose_system, require_units, unit_w
 from service.ingest.details import are_degrees, refuse_degrees
 from service.ingest.find_table import Table, skipped_numbers
 from service.ingest.headers import choices
+from service.ingest.hole_faults import refuse_bad_rows
 from service.ingest.limits import MAX_HOLES
-from service.ingest.rows import describe_fault
 from service.ingest.schemas import Hints, HoleList, ListedHole
 from service.ingest.table_reader import TableReader
 from service.ingest.text import fold_name, list_lines, quote
 from service.ingest.units import unit_named
 from service.ingest.vocabulary import HOLES
 
-_RANGES = {"x_m": (-1e8, 1e8), "y_m": (-1e8, 1e8), "charge_kg": (1e-3, 1e6), "time_ms": (0, 1e9)}
 _WIDEST_IN_DEGREES = 0.1
 # No blast of several holes is over in less, and none lasts longer.
 _SHORTEST_MS, _LONGEST_MS = 30, 30_000
@@ -58,10 +55,10 @@ def interpret_holes(table: Table, hints: Hints, blast_id: str | None) -> HoleLis
     values = {name: _merged(reader, read[name], name) for name in HOLES.required}
     none = [None] * len(lines)
     heights = reader.optional_numbers(read["z_m"][0], "z_m") if "z_m" in read else none
-    ids = reader.labels(fields, "id")
+    ids = [name and re.sub(r"^(\d+)\.0$", r"\1", name) for name in reader.labels(fields, "id")]
 
     charged = [row for row, charge in enumerate(values["charge_kg"]) if charge.number != 0]
-    _refuse_bad_rows(reader, read, values, charged)
+    refuse_bad_rows(reader, read, values, charged)
     x, y, charge, time = ([value.number or 0.0 for value in found] for found in values.values())
     holes = [
         ListedHole(lines[r], ids[r], x[r], y[r], heights[r], charge[r], time[r]) for r in charged
@@ -118,7 +115,8 @@ def _agreeing_charges(reader: TableReader) -> Fields:
 
 def _numbers(column: Numbers) -> list[float]:
     """As written, with 0 for a cell that holds none."""
-    return [column.values[cell].number or 0 for cell in column.cells]
+    values = map(column.values.__getitem__, column.cells)
+    return [value.number if value.number and value.kind == "number" else 0 for value in values]
 
 
 def _merged(reader: TableReader, columns: list[Numbers], name: str) -> list[Value]:
@@ -146,17 +144,18 @@ def _with_time_unit(reader: TableReader, column: Numbers) -> Numbers:
     label = column.header.label
     times = Counter(time for time in _numbers(column) if time >= 0)
     few = 0 < len(times) <= min(_MOST_RELATIVE_DELAYS, times.total() / _FEWEST_SHARING_A_DELAY)
-    if column.header.meaning.weak and few:
+    is_linked = any("link" in header.meaning.concepts for header in reader.table.headers)
+    if column.header.meaning.weak and (few or is_linked):
         raise Refusal(
             "columns_needed",
-            f"Column {quote(label)} has so few different values that it looks like the delay from "
-            "one hole to the next. Each hole needs its firing time from the start of the blast. "
+            f"Column {quote(label)} may be the delay from one hole to the next. "
+            "Each hole needs its firing time from the start of the blast. "
             f"Send `columns` with the right header, in the form {_naming('time_ms', label)}.",
         )
     if column.unit:
         return column
     span = max(times, default=0) - min(times, default=0)
-    is_finely_spaced = any(b - a <= 1 for a, b in pairwise(sorted(times)))
+    is_finely_spaced = any(b - a <= 1 or b % 1 for a, b in pairwise(sorted(times)))
     is_named = "time_ms" in reader.hints.columns
     if not is_named and (span > _LONGEST_MS or (span < _SHORTEST_MS and is_finely_spaced)):
         raise Refusal(
@@ -170,43 +169,3 @@ def _with_time_unit(reader: TableReader, column: Numbers) -> Numbers:
 
 def _naming(name: str, label: str) -> str:
     return json.dumps({name: label}, ensure_ascii=False)
-
-
-def _refuse_bad_rows(
-    reader: TableReader,
-    read: dict[str, list[Numbers]],
-    values: dict[str, list[Value]],
-    rows: list[int],
-) -> None:
-    lines = reader.table.lines
-    if not rows:
-        raise Refusal("no_rows", "There are no charged holes below the header.")
-    faults = reader.faults([column for columns in read.values() for column in columns])
-    untimed = []
-    for name, (low, high) in _RANGES.items():
-        for row in rows:
-            number, censoring, _, kind = values[name][row]
-            if kind == "number" and number is not None and not censoring and low <= number <= high:
-                continue
-            if name == "time_ms" and (kind == "missing" or (number or 0) < 0):
-                untimed.append(lines[row])
-                continue
-            problem = {"missing": "is missing", "number": "is out of range"}.get(
-                kind, "is not a number"
-            )
-            cell = read[name][0].cells[row]
-            faults[row] = faults[row] or describe_fault(HOLES.required[name], cell, problem)
-    if bad := {line: fault for line, fault in zip(lines, faults, strict=True) if fault}:
-        shown = " ".join(f"Line {line}: {fault}" for line, fault in list(bad.items())[:3])
-        raise Refusal(
-            "invalid_holes",
-            f"The holes on {list_lines(list(bad), 20)} cannot be read, and a blast without them "
-            f"would seem lighter than it is. {shown} Give an empty hole a charge of 0.",
-        )
-    if untimed:
-        raise Refusal(
-            "untimed_holes",
-            f"The holes on {list_lines(untimed, 20)} are charged and have no firing time: it is "
-            "blank or negative, as design tools write for a hole that is not tied in. Give each "
-            "its time, or a charge of 0 if it will not be fired.",
-        )

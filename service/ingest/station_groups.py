@@ -67,6 +67,7 @@ def unstack(reader: TableReader) -> TableReader:
     unstacked = TableReader(long, reader.hints)
     stations = "" if is_named else ": " + ", ".join(quote(g.station) for g in groups[:20])
     message = f"Each row was read as one blast, with columns for {len(groups)} stations{stations}."
+    message += " A station whose PPV is blank gave no reading."
     unstacked.warnings.append(Notice(code="station_groups", message=message))
     return unstacked
 

@@ -45,7 +45,8 @@ def with_column(header, cells, base=f"{OURS}\n{BODY}"):
         "holeID,startXLocation,startYLocation,startZLocation,measuredMass,initiationTime",
         "HOLE,EASTING,NORTHING,RL,EXPLOSIVE WEIGHT,NOMINAL TIME",
         "Hole No.,X (m),Y (m),Elevation (m),Charge (kg),Delay (ms)",
-        "Pozo,Este,Norte,Cota,Carga (kg),Tiempo (ms)",
+        "Hole,Collar_E,Collar_N,Collar_RL,Loaded,Det_Time",
+        "N° Pozo,Este,Norte,Cota,Carga (kg),Tiempo (ms)",
         "Hole,Collar,,,Charge,Time\n,X,Y,Z,,",
     ],
 )
@@ -64,6 +65,7 @@ def test_headers_of_design_tools(header):
         ("From hole", ["", "A1", "A2"]),
         ("Design charge (kg)", [0, 0, 0]),
         ("Design charge (kg)", [50, "", 55]),
+        ("Loaded", ["yes"] * 3),
         ("Explosive", ["ANFO"] * 3),
         ("Primer weight (kg)", [0.4] * 3),
         ("Charge length", [7, 8, 7]),
@@ -108,13 +110,15 @@ def test_times_that_are_not_in_milliseconds_are_asked_about(times, name):
 def test_delays_from_hole_to_hole_are_not_firing_times():
     rows = "".join(f"{4 * n},0,50,{17 if n % 5 else 42}\n" for n in range(20))
     assert "one hole to the next" in refused(f"x_m,y_m,charge_kg,Delay (ms)\n{rows}").message
+    linked = "From,x_m,y_m,charge_kg,Delay\n,0,0,50,0\n1,4,0,50,17\n2,8,0,50,42\n"
+    assert refused(linked).code == "columns_needed"
     assert refused(f"x_m,y_m,charge_kg,Relative time (ms)\n{rows}").code == "columns_needed"
 
 
 @pytest.mark.parametrize("time", ["-1", "", "NA", "-999"])
 def test_a_charged_hole_with_no_firing_time_is_refused_by_line(time):
     refusal = refused(f"{OURS}\n{BODY}".replace(",25\n", f",{time}\n"))
-    assert (refusal.code, "line 3 " in refusal.message) == ("untimed_holes", True)
+    assert (refusal.code, "line 3." in refusal.message) == ("untimed_holes", True)
 
 
 def test_an_empty_hole_is_left_out_with_a_warning():
@@ -127,6 +131,8 @@ def test_an_empty_hole_is_left_out_with_a_warning():
     "row",
     [
         "A4,1012,2000,92,,90",
+        "A4,478000,2000,92,50,90",
+        "A4,1012,2000,92,50,99999",
         "A4,,2000,92,50,90",
         "A4,1012,2000,92,5,5,90",
         "A4,1012,2000,92,-5,90",
@@ -137,6 +143,10 @@ def test_an_empty_hole_is_left_out_with_a_warning():
 def test_no_row_that_cannot_be_read_is_dropped(row):
     refusal = refused(f"{OURS}\n{row}\n{BODY}")
     assert (refusal.code, "Line 2:" in refusal.message) == ("invalid_holes", True)
+
+
+def test_an_id_that_was_saved_as_a_decimal():
+    assert listed(f"{OURS}\n7.0,0,0,0,5,0\n").holes[0].id == "7"
 
 
 def test_a_line_with_only_a_name_is_reported():
