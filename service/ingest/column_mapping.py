@@ -67,7 +67,7 @@ def place_columns(
     unplaced = not _is_placed("blast", fields)
     if in_degrees and unplaced and [] in (questions.get("distance_m"), questions.get("x_m")):
         raise refuse_degrees()
-    if any(found or not _site_may_supply(name, fields, free) for name, found in questions.items()):
+    if any(found or not _can_do_without(name, fields, free) for name, found in questions.items()):
         raise _ask(questions, fields, free, hints, vocabulary)
     if in_degrees:
         message = f"{refuse_degrees().message} {_labels(in_degrees)} gave no position."
@@ -85,7 +85,7 @@ def _is_height_alone(name: str, fields: Fields) -> bool:
     return name.endswith("_z_m") and not _is_placed(name.partition("_")[0], fields)
 
 
-def _site_may_supply(name: str, fields: Fields, free: list[Header]) -> bool:
+def _can_do_without(name: str, fields: Fields, free: list[Header]) -> bool:
     """Whether a log can do without a column, and has none that may be it under an unknown name."""
     if name not in ("distance_m", "charge_kg") or not fields.get("ppv_mm_s"):
         return False

@@ -11,7 +11,7 @@ from service.core.base import Request
 from service.core.blasting.units import KG_PER_LB, M_PER_FT, MM_PER_IN
 from service.core.readings import ABOVE, BELOW, EXACT, POSITION_FIELDS
 from service.ingest.censoring import fill_levels
-from service.ingest.column_mapping import INPUT_USES, own_name, place_columns
+from service.ingest.column_mapping import INPUT_USES, Fields, own_name, place_columns
 from service.ingest.details import (
     compare_with_components,
     drop_impossible,
@@ -23,6 +23,7 @@ from service.ingest.headers import READINGS, make_headers
 from service.ingest.limits import LARGEST_INPUT, MAX_LABEL_LENGTH, READING_RANGES, check_shape
 from service.ingest.schemas import COMPONENTS, Column, Details, Entries, Hints, Intake, Part
 from service.ingest.text import as_label
+from service.ingest.vocabulary import LOG, field_named
 
 _VELOCITIES = ("ppv_mm_s", "trigger_mm_s", "vector_sum_mm_s", *COMPONENTS)
 _TWINS = {
@@ -31,7 +32,6 @@ _TWINS = {
     **{name: (name.replace("mm_s", "in_s"), MM_PER_IN) for name in _VELOCITIES},
 }
 _METRIC_OF = {twin: name for name, (twin, _) in _TWINS.items()}
-_LABELS = ("blast_id", "station", "date", "trigger_mm_s", "time", "instrument")
 _DETAILS = Details.__annotations__
 _CENSORING = {None: EXACT, "below": BELOW, "above": ABOVE}
 
@@ -197,12 +197,11 @@ def _given_fields(records: list[NewRecord]) -> dict[str, list[Any]]:
 
 
 def _describe(name: str) -> Column:
-    is_label = name in (*_LABELS, *POSITION_FIELDS)
     units = {"_mm_s": "mm/s", "_m": "m", "_kg": "kg", "_hz": "Hz", "_db": "dB"}
     return Column(
         header=name,
         name=name,
-        use="reading" if name in READINGS else "label" if is_label else "outcome",
+        use=field.use if (field := field_named(name)) else "outcome",
         unit=next((unit for ending, unit in units.items() if name.endswith(ending)), None),
         factor=1,
     )
@@ -212,10 +211,12 @@ def _features(
     records: list[NewRecord], inputs: list[str]
 ) -> tuple[dict[str, list[float | None]], list[Column]]:
     """The further fields, which are named and converted as a file's headers would be."""
-    own = [*READINGS, *_LABELS]
+    own = [*READINGS, *(name for name in LOG.optional if name not in POSITION_FIELDS)]
+    headers = make_headers([own + inputs])
+    settled: Fields = {name: (header,) for name, header in zip(own, headers, strict=False)}
     features: dict[str, list[float | None]] = {}
     columns = []
-    for header in place_columns(make_headers([own + inputs]), Hints()).others:
+    for header in place_columns(headers, Hints(), LOG, settled).others:
         meaning, field = header.meaning, inputs[header.index - len(own)]
         values = [(record.model_extra or {}).get(field) for record in records]
         name, unit, factor = None, meaning.unit, 1.0

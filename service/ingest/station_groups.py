@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Set
 from dataclasses import dataclass, replace
+from itertools import compress, starmap
 
 from service.core.base import Notice
 from service.ingest.cells import read_value
+from service.ingest.find_table import Table
 from service.ingest.headers import VELOCITIES, Header, choices, headers_called, make_headers
 from service.ingest.limits import check_shape
 from service.ingest.rows import shifted_rows
-from service.ingest.schemas import Cell, Row
+from service.ingest.schemas import Row
 from service.ingest.table_reader import TableReader
 from service.ingest.text import quote, split_words, squash, tidy
 from service.ingest.vocabulary import Meaning, telling_words, understand
@@ -47,55 +49,61 @@ def unstack(reader: TableReader) -> TableReader:
     if len(groups) < 2 or picked & grouped:
         return reader
 
+    faults = shifted_rows(table, max(grouped), max(grouped)) | table.faults
     shared = [h for h in headers if h.index not in grouped and not _is_highest_of_row(h.meaning)]
-    kinds = {kind: header for group in groups[::-1] for kind, header in group.columns.items()}
-    kinds = {kind: kinds[kind] for group in groups for kind in group.columns}
-    kept = [*shared, *kinds.values()]
-    is_named = any(header.meaning.name == "station" for header in kinds.values())
-    texts = [header.spellings[0] for header in kept] + ([] if is_named else ["station"])
-    units = [header.meaning.unit.name if header.meaning.unit else "" for header in kept]
-    lines, rows = _one_row_a_reading(reader, shared, list(kinds), groups)
-    check_shape(len(rows), len(texts))
-    long = replace(
-        table,
-        headers=make_headers([texts], units),
-        lines=lines,
-        rows=rows,
-        faults=shifted_rows(table, max(grouped), max(grouped)) | table.faults,
-        is_rearranged=True,
-    )
+    long = replace(_one_row_a_reading(reader, shared, groups), faults=faults)
     unstacked = TableReader(long, reader.hints)
-    stations = "" if is_named else ": " + ", ".join(quote(g.station) for g in groups[:20])
-    message = f"Each row was read as one blast, with columns for {len(groups)} stations{stations}."
-    message += " A station whose PPV is blank gave no reading."
+    stations = ", ".join(quote(group.station) for group in groups[:20])
+    message = (
+        f"Each row was read as one blast, with {len(groups)} groups of columns: {stations}. A "
+        "station whose PPV is blank gave no reading."
+    )
     unstacked.warnings.append(Notice(code="station_groups", message=message))
     return unstacked
 
 
-def _one_row_a_reading(
-    reader: TableReader, shared: list[Header], kinds: list[Hashable], groups: list[_Group]
-) -> tuple[list[int], list[Row]]:
-    """A station whose PPV is blank was not monitoring. A blast with no reading keeps one row."""
-    blank: list[Cell] = [""] * len(reader.table.lines)
-    common = [reader.cells[header.index] for header in shared]
-    stacks, present = [], []
+def _one_row_a_reading(reader: TableReader, shared: list[Header], groups: list[_Group]) -> Table:
+    """A blast with no reading keeps one row, so that it is accounted for."""
+    kinds: dict[Hashable, Header] = {}
     for group in groups:
-        own = [reader.cells[group.columns[k].index] if k in group.columns else blank for k in kinds]
-        stacks.append(list(zip(*common, *own, [group.station] * len(blank), strict=True)))
-        telling = [
-            reader.cells[header.index]
-            for header in group.columns.values()
-            if header.meaning.name in VELOCITIES
-            or header.meaning.concepts & {"remark", "censoring"}
-        ]
-        empty = {c for cells in telling for c in set(cells) if read_value(c).kind == "missing"}
-        present.append([not empty.issuperset(cells) for cells in zip(*telling, strict=True)])
+        kinds |= {kind: header for kind, header in group.columns.items() if kind not in kinds}
+    kept = [*shared, *kinds.values()]
+    is_named = any(header.meaning.name == "station" for header in kinds.values())
+    texts = [header.spellings[0] for header in kept] + ([] if is_named else ["station"])
     places = [
         (row, group)
-        for row, marks in enumerate(zip(*present, strict=True))
-        for group in [group for group, mark in enumerate(marks) if mark] or [0]
+        for row, marks in enumerate(zip(*(_monitored(reader, g) for g in groups), strict=True))
+        for group in list(compress(groups, marks)) or groups[:1]
     ]
-    return [reader.table.lines[row] for row, _ in places], [stacks[g][row] for row, g in places]
+    check_shape(len(places), len(texts))
+
+    def cells(row: int, group: _Group) -> Row:
+        headers = [*shared, *map(group.columns.get, kinds)]
+        return [*(reader.cells[h.index][row] if h else "" for h in headers), group.station]
+
+    return replace(
+        reader.table,
+        headers=_with_texts(kept, texts),
+        lines=[reader.table.lines[row] for row, _ in places],
+        rows=list(starmap(cells, places)),
+        is_rearranged=True,
+    )
+
+
+def _with_texts(headers: list[Header], texts: list[str]) -> list[Header]:
+    """New headers, which keep a unit that came from the row of units."""
+    return make_headers([texts], [h.meaning.unit.name if h.meaning.unit else "" for h in headers])
+
+
+def _monitored(reader: TableReader, group: _Group) -> list[bool]:
+    """By row, whether the station has a PPV, or a remark that may stand for one."""
+    telling = [
+        reader.cells[header.index]
+        for header in group.columns.values()
+        if header.meaning.name in VELOCITIES or header.meaning.concepts & {"remark", "censoring"}
+    ]
+    empty = {c for cells in telling for c in set(cells) if read_value(c).kind == "missing"}
+    return [not empty.issuperset(cells) for cells in zip(*telling, strict=True)]
 
 
 def _is_distance(header: Header) -> bool:
@@ -140,10 +148,9 @@ def _group(
     tag: frozenset[str], members: list[Header], words: list[set[str]], distance: Header
 ) -> _Group:
     texts = [_without(tag, header.spellings[0], once=True) for header in members]
-    units = [header.meaning.unit.name if header.meaning.unit else "" for header in members]
     columns: dict[Hashable, Header] = {}
     seen: Counter[Hashable] = Counter()
-    for header, bare in zip(members, make_headers([texts], units), strict=True):
+    for header, bare in zip(members, _with_texts(members, texts), strict=True):
         meaning = bare.meaning
         kind = (
             (meaning.name, meaning.concepts, meaning.unit) if meaning.name else squash(bare.label)

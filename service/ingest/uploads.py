@@ -1,7 +1,6 @@
 """An upload of readings: a file with its hints, or records as JSON."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from pydantic import Field, field_validator
 from pydantic_core import from_json
@@ -10,7 +9,7 @@ from service.core.base import Request
 from service.ingest.files import read_file
 from service.ingest.limits import MAX_ROWS
 from service.ingest.records import NewRecord, read_records
-from service.ingest.schemas import Hints, Intake
+from service.ingest.schemas import Hints, Intake, PpvKind
 from service.ingest.text import tidy
 
 _LONGEST_FILE_NAME = 200
@@ -20,7 +19,7 @@ class MoreRecords(Request):
     """Records to add."""
 
     records: list[NewRecord] = Field(min_length=1, max_length=MAX_ROWS, fail_fast=True)
-    ppv_kind: Literal["component", "vector"] | None = None
+    ppv_kind: PpvKind | None = None
     """Whether PPV is the largest component (the default) or the vector sum."""
 
 

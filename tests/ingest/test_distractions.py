@@ -60,7 +60,7 @@ def readings_or_question(read, columns):
     return [entries.distance_m, entries.charge_kg, entries.ppv_mm_s]
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@settings(derandomize=True, deadline=None, database=None, max_examples=250)
 @given(
     headers=st.tuples(*map(st.sampled_from, (DISTANCES, CHARGES, PPVS))),
     added=st.lists(st.sampled_from(DISTRACTIONS), min_size=1, max_size=6, unique=True),

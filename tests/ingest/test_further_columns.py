@@ -70,7 +70,7 @@ def test_packed_dates_in_no_clear_order_are_announced(read, cells):
 
 def test_data_is_a_date_only_by_itself(read):
     assert with_columns(read, "Data point", "45355").entries.date == [None]
-    assert with_columns(read, "Data do desmonte", "45355").entries.date == [date(2024, 3, 4)]
+    assert with_columns(read, "Data da leitura", "45355").entries.date == [date(2024, 3, 4)]
 
 
 @pytest.mark.parametrize(

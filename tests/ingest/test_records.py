@@ -32,6 +32,13 @@ def test_further_fields_are_details_and_never_inputs():
     assert intake.entries.features == {"burden_m": [3.048, None]}
 
 
+def test_a_further_field_that_resembles_one_of_ours_is_listed_and_not_used():
+    intake = read_json(RECORD | {"STATION": 3, "noise_db": 60, "station_elevation_m": 410})
+    unused = [column.header for column in intake.part.columns if column.name is None]
+    assert unused == ["STATION", "noise_db"]
+    assert intake.entries.features == {"station_elevation_m": [410]}
+
+
 def test_time_is_a_time_of_day_or_a_whole_moment():
     entries = read_json(
         RECORD | {"time": "2024-03-04T23:30:00-05:00"},

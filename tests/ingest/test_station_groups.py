@@ -106,6 +106,12 @@ def test_columns_that_do_not_pair_up_are_asked_about(refusal, heading):
     assert refusal(f"{heading}\n{row}\n").code == "columns_needed"
 
 
+def test_the_limit_on_rows_holds_for_the_readings(refusal, monkeypatch):
+    monkeypatch.setattr("service.ingest.limits.MAX_ROWS", 4)
+    log = f"Shot,MIC (kg),Dist A (m),PPV A (mm/s),Dist B (m),PPV B (mm/s)\n{BY_STATION}"
+    assert refusal(log).code == "too_many_rows"
+
+
 def test_the_caller_can_still_pick_one_station(read):
     log = f"Shot,MIC (kg),Dist A (m),PPV A (mm/s),Dist B (m),PPV B (mm/s)\n{BY_STATION}"
     picked = {"distance_m": "Dist A (m)", "ppv_mm_s": "PPV A (mm/s)"}
