@@ -6,13 +6,11 @@ import numpy as np
 
 from service.core.base import Notice
 from service.core.blasting.quantities import to_decibels
-from service.core.models.airblast import AirblastLaw
+from service.core.models.airblast import ENOUGH_BLASTS, AirblastLaw
 from service.predictions.cases import Case, inputs_of
 from service.predictions.predictor import confidence_of, measured_range
 from service.predictions.schemas import ModelSelector, Prediction
 from service.predictions.site_facts import SiteFacts
-
-_ENOUGH_BLASTS = 10
 
 
 def add_airblast(
@@ -46,7 +44,7 @@ def _remarks(law: AirblastLaw, case: Case) -> list[Notice]:
         low, high, outside = measured_range(name, *getattr(law, name), " for airblast")
         if not low <= getattr(case, name) <= high:
             notices.append(outside)
-    if law.blasts < _ENOUGH_BLASTS:
+    if law.blasts < ENOUGH_BLASTS:
         message = f"Airblast was measured on only {law.blasts} blast(s), so its bound is wide."
         notices.append(Notice(code="few_airblast_readings", message=message))
     return notices

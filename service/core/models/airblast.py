@@ -24,6 +24,8 @@ from service.core.models.site_law import fit_site_law
 from service.core.models.station_effects import StationEffects
 from service.core.readings import EXACT, Inputs, Readings
 
+ENOUGH_BLASTS = 10
+
 
 class AirblastLaw(Record):
     law: Law
@@ -44,7 +46,10 @@ class AirblastLaw(Record):
             ppv_mm_s=to_pascals(airblast_db[heard]),
             censoring=np.full(heard.sum(), EXACT),
         )
-        law, inputs = fit_site_law(pressures, AIRBLAST), pressures.inputs
+        # A few blasts may all have had the same weather, and so hide most of the scatter.
+        unseen = max(ENOUGH_BLASTS - pressures.blast_count, 0) / (ENOUGH_BLASTS - 1)
+        law = fit_site_law(pressures, AIRBLAST, unseen * AIRBLAST.typical_scatter)
+        inputs = pressures.inputs
         return cls(
             law=law,
             stations=StationEffects.of(pressures, law),

@@ -20,24 +20,26 @@ HANDFUL = 5
 TYPICAL_FREEDOM = 30
 
 
-def fit_site_law(readings: Readings, quantity: Quantity = VIBRATION) -> Law:
+def fit_site_law(
+    readings: Readings, quantity: Quantity = VIBRATION, least_scatter: float = 0.0
+) -> Law:
     """Least squares where the readings fix the slope. Otherwise b is held at its typical value.
 
     The bound allows for readings of one blast erring together.
     """
     try:
-        law = fit_law(readings, quantity.form, clustered=True)
+        law = fit_law(readings, quantity.form, least_scatter=least_scatter, clustered=True)
     except Refusal:
-        return _hold_slope(readings, quantity)
+        return _hold_slope(readings, quantity, least_scatter)
     margin = StudentT(law.freedom).quantile(0.975) * math.sqrt(law.covariance[1, 1])
     is_fixed = law.distance_exponent - margin >= quantity.least_slope
-    return law if is_fixed else _hold_slope(readings, quantity)
+    return law if is_fixed else _hold_slope(readings, quantity, least_scatter)
 
 
-def _hold_slope(readings: Readings, quantity: Quantity) -> Law:
+def _hold_slope(readings: Readings, quantity: Quantity, least_scatter: float) -> Law:
     few = readings.exact.sum() < HANDFUL
     is_assumed = few or readings.blast_count == 1
-    least_scatter = quantity.typical_scatter if is_assumed else 0.0
+    least_scatter = quantity.typical_scatter if is_assumed else least_scatter
     held = {"b": quantity.typical_slope}
     law = fit_law(readings, quantity.form, held, least_scatter, clustered=True)
     return law.model_copy(update={"freedom": TYPICAL_FREEDOM}) if few else law

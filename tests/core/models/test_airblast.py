@@ -38,6 +38,13 @@ def test_a_slope_that_the_readings_do_not_fix_is_held():
     assert fitted(b=0.1).law.constants["b"] == 1.2
 
 
+def test_a_few_blasts_that_happen_to_agree_do_not_narrow_the_bound():
+    few = SITE.take(SITE.blast < 3)
+    levels = simulate_airblast(few, np.random.default_rng(0), Air(blast_db=0, reading_db=0.1))
+    forecast = AirblastLaw.of(few, levels).forecast(few.inputs)
+    assert (to_decibels(forecast.upper_pa(0.95)) - forecast.median_db).min() > 8
+
+
 @pytest.mark.parametrize("station_db", [0, 3])
 def test_the_bound_holds_on_new_blasts_after_ten_that_err_as_wholes(station_db):
     rng, under = np.random.default_rng(0), []
