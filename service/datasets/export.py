@@ -9,8 +9,9 @@ from sqlalchemy.orm import Session
 
 from service.core.readings import ABOVE, BELOW
 from service.datasets.lineage import Lineage, RecordFilter, StoredRecord, detail_names, load_records
+from service.ingest.own_exports import BOOKKEEPING
 
-_COLUMNS = ("part", "line", "status", "reason", "flag", "blast_id", "station", "date")
+_COLUMNS = (*BOOKKEEPING, "blast_id", "station", "date")
 _READINGS = ("distance_m", "charge_kg", "ppv_mm_s")
 _SIGNS = {BELOW: "<", ABOVE: ">"}
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

@@ -23,6 +23,7 @@ from service.ingest.find_table import Table, skipped_numbers
 from service.ingest.further_columns import read_details
 from service.ingest.headers import READINGS, is_bare_mic
 from service.ingest.marks import apply_marks
+from service.ingest.own_exports import without_bookkeeping
 from service.ingest.ppv_kinds import settle_kind
 from service.ingest.rows import fault
 from service.ingest.schemas import Entries, Hints, Intake
@@ -39,7 +40,7 @@ _MISSING = Value(kind="missing")
 
 
 def interpret(table: Table, hints: Hints) -> Intake:
-    reader = unstack(without_summaries(TableReader(table, hints)))
+    reader = unstack(without_summaries(TableReader(without_bookkeeping(table), hints)))
     refuse_samples(reader)
     placement = place_columns(reader.table.headers, hints)
     if not table.rows:

@@ -220,6 +220,13 @@ def test_the_export_is_safe_in_a_spreadsheet_and_can_be_uploaded_again(client, u
     assert (again["rows"], again["usbm"]["k"]) == (dataset["rows"], dataset["usbm"]["k"])
 
 
+def test_an_export_brings_back_no_excluded_row_and_no_bookkeeping(client, upload):
+    path = f"/datasets/{upload(MIXED).json()['id']}/exclusions"
+    fewer = client.post(path, json={"lines": [2], "reason": "Loose geophone"}).json()
+    again = upload(client.get(f"/datasets/{fewer['id']}/records.csv").content).json()
+    assert (again["rows"]["used"], again["features"]) == (fewer["rows"]["used"], fewer["features"])
+
+
 def test_inputs_by_our_name_or_the_header(upload, database):
     log = "Dist (m),MIC (kg),PPV,Burden (ft),Humidity,Freq,SD\n9,9,x,1,1,1,1\n300,50,4,10,,20,42\n"
     dataset_id = upload(log.encode()).json()["id"]
