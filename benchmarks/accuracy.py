@@ -1,121 +1,119 @@
-"""Held-out error, coverage and pinball loss of ppvcast and its peers, on the same folds.
+"""Held-out error, coverage and pinball loss of ppvcast and its peers, as Markdown tables.
 
-    python benchmarks/accuracy.py FOLDER [--seed N] [--only NAME ...]
+    python -m benchmarks.accuracy next FOLDER [--api] [--only NAME ...]
+    python -m benchmarks.accuracy folds FOLDER [--only NAME ...]
+    python -m benchmarks.accuracy places FILE
+    python -m benchmarks.accuracy simulated
 
-FOLDER holds a CSV file for each site, with the columns blast_id, distance_m, charge_kg, ppv_mm_s,
-optionally station, and any further numeric inputs.
+FOLDER holds a CSV file for each site, in order of time, with the columns blast_id, distance_m,
+charge_kg, ppv_mm_s, optionally station, and any further numeric inputs. FILE is one such table with
+stations and the six columns of positions.
 """
 
 import argparse
-import csv
 import json
 import subprocess
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import accuracy_tests as tests
+from benchmarks.accuracy_api import next_blasts_through_api
+from benchmarks.accuracy_simulated import print_simulated
+from benchmarks.accuracy_tests import USBM, Misses
 from benchmarks.peers import BENCHMARKS, peer_python
-from service.core.arrays import Floats, Ints
-from service.core.readings import EXACT, NO_STATION, Inputs, Readings, number_labels
-from service.core.schedule import OrderedMap
-from service.core.spec import TrainingSpec, Validation
-from service.core.stats.metrics import Metrics, score
+from benchmarks.running_service import service
+from service.core.spec import TrainingSpec
 from service.core.training.algorithms import LEARNERS
-from service.core.training.splits import split_by_blast
-from service.core.training.train import train
 
-OURS = {name: TrainingSpec(algorithm=name) for name in ("usbm", "auto", *LEARNERS)}
+OURS = {name: TrainingSpec(algorithm=name) for name in ("auto", *LEARNERS)}
 PUBLISHED = {
     f"{name}, as published": TrainingSpec(algorithm=name, recipe="paper")
     for name in ("ssa-ann", "pso-ann", "bbo-ann")
 }
 
 
-def read_site(path: Path) -> Readings:
-    with path.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    names = [name for name in rows[0] if name not in {"blast_id", "station"}]
-    numbers = {name: np.array([float(row[name]) for row in rows]) for name in names}
-    distance, charge, ppv = (numbers.pop(name) for name in ("distance_m", "charge_kg", "ppv_mm_s"))
-    station = np.array([row.get("station", NO_STATION) for row in rows], dtype=object)
-    blast = number_labels(row["blast_id"] for row in rows)
-    return Readings(
-        Inputs(distance, charge, station, numbers), ppv, np.full(len(ppv), EXACT), blast
-    )
+def on_next_blasts(path, arguments):
+    site = tests.read_site(path)
+    steps = tests.steps_of(site)
+    yield "usbm", tests.next_blasts_of_usbm(site, steps)
+    if arguments.api:
+        with service() as api:
+            yield "auto, through the API", next_blasts_through_api(api, "site", site, steps)
+        return
+    for name in arguments.only or ["auto"]:
+        yield name, tests.next_blasts(site, steps, OURS[name])
 
 
-def as_a_user_would(readings: Readings, fold: Ints, spec: TrainingSpec, run: OrderedMap) -> Metrics:
-    """Train a whole model, bound included, without each fold, then ask it about that fold."""
-    median, upper = np.empty((2, len(readings)))
-    for test in (fold == each for each in np.unique(fold)):
-        model = train(readings.take(~test), spec, run=run).model
-        forecast = model.forecast(readings.inputs.take(test))
-        median[test], upper[test] = forecast.median, forecast.upper()
-    return score(readings.ppv_mm_s, median, upper)
+def on_folds(path, arguments):
+    site, only = tests.read_site(path), arguments.only
+    yield "usbm", tests.folds(site, USBM)
+    for name, spec in (OURS | PUBLISHED).items():
+        if not only or name in only:
+            yield name, tests.folds(site, spec)
+    if not only or "auto" in only:
+        yield "auto, not told the time", tests.folds_without_time(site, OURS["auto"])
+    if not only or "peers" in only:
+        yield from peers(path, site)
 
 
-def with_pooled_bound(readings: Readings, fold: Ints, log_median: Floats) -> Metrics:
+def peers(path, site):
     """Peers have no bound, so each fold gets the 95% quantile of the other folds' errors."""
-    errors = np.log(readings.ppv_mm_s) - log_median
-    margins = [
-        np.quantile(errors[fold != each], 0.95, method="weibull") for each in np.unique(fold)
-    ]
-    median = np.exp(log_median)
-    return score(readings.ppv_mm_s, median, median * np.exp(margins)[fold])
-
-
-def measure(path: Path, seed: int | None, only: list[str], run: OrderedMap) -> dict[str, Metrics]:
-    readings, validation = read_site(path), Validation(seed=seed)
-    fold = split_by_blast(readings, TrainingSpec(validation=validation)).fold
-    names = ["usbm", *only] if only else OURS
-    scores = {name: as_a_user_would(readings, fold, OURS[name], run) for name in names}
-    if only:
-        return scores
-    for name, spec in PUBLISHED.items():
-        report = train(readings, spec.model_copy(update={"validation": validation}), run=run).report
-        assert report.test
-        scores[name] = report.test
+    fold = site.blast % tests.FOLDS
     command = [peer_python("learners"), BENCHMARKS / "accuracy_peers.py", path]
-    output = subprocess.check_output(command, input=json.dumps(fold.tolist()), text=True)
-    for name, log_median in json.loads(output).items():
-        scores[name] = with_pooled_bound(readings, fold, np.array(log_median))
-    return scores
+    given = json.dumps({"blast": site.blast.tolist(), "fold": fold.tolist()})
+    for name, log_median in json.loads(
+        subprocess.check_output(command, input=given, text=True)
+    ).items():
+        errors = np.log(site.ppv_mm_s) - log_median
+        margins = [np.quantile(errors[fold != k], 0.95, method="weibull") for k in np.unique(fold)]
+        yield name, Misses(errors, errors - np.array(margins)[fold])
 
 
-def print_table(sites: dict[str, dict[str, Metrics]]) -> None:
-    header = ["Model", *sites, "Error", "Coverage", "Lowest", "Pinball"]
+def on_unseen_places(path, arguments):
+    site = tests.read_site(path)
+    yield "usbm", tests.unseen_places(site, USBM)
+    yield "auto", tests.unseen_places(site, OURS["auto"])
+    yield "auto, no positions", tests.unseen_places(tests.without_positions(site), OURS["auto"])
+
+
+def print_table(sites):
+    header = ["Model", *sites, "Error", "Pinball", "Coverage", "Lowest"]
     print("|", " | ".join(header), "|\n|" + "---|" * len(header))
     for name in next(iter(sites.values())):
         pairs = [(site[name], site["usbm"]) for site in sites.values()]
-        errors = [own.rmse_ln / usbm.rmse_ln for own, usbm in pairs]
-        pinballs = [own.pinball_ln / usbm.pinball_ln for own, usbm in pairs]
+        errors = [own.error / usbm.error for own, usbm in pairs]
+        pinballs = [own.pinball / usbm.pinball for own, usbm in pairs]
         coverages = [own.coverage for own, _ in pairs]
-        error, pinball = np.exp(np.log([errors, pinballs]).mean(axis=1))
-        cells = [f"{each:.2f}" for each in errors]
-        cells += [f"{error:.3f}", f"{np.mean(coverages):.1%}", f"{min(coverages):.1%}"]
-        print("|", " | ".join([name, *cells, f"{pinball:.3f}"]), "|")
+        cells = [f"{e:.2f} ({100 * c:.0f})" for e, c in zip(errors, coverages, strict=True)]
+        cells += [f"{mean:.3f}" for mean in np.exp(np.log([errors, pinballs]).mean(axis=1))]
+        print(
+            "|",
+            " | ".join([name, *cells, f"{np.mean(coverages):.1%}", f"{min(coverages):.1%}"]),
+            "|",
+        )
 
 
-def main() -> None:
+TESTS = {"next": on_next_blasts, "folds": on_folds, "places": on_unseen_places}
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seed", type=int, help="shuffle the blasts before dealing them to folds")
-    parser.add_argument("--only", nargs="+", choices=OURS, default=[], help="leave out the rest")
+    parser.add_argument("test", choices=[*TESTS, "simulated"])
+    parser.add_argument("path", type=Path, nargs="?", help="a CSV file, or a folder of them")
+    parser.add_argument("--api", action="store_true", help="ask a service, and not the core")
+    parser.add_argument("--only", nargs="+", choices=[*OURS, *PUBLISHED, "peers"], metavar="NAME")
     arguments = parser.parse_args()
-    paths = sorted(arguments.folder.glob("*.csv"))
-    if not paths:
-        parser.error(f"{arguments.folder} holds no CSV file")
-    with ProcessPoolExecutor(None, get_context("spawn"), one_thread) as pool:
-        one_thread()
-        sites = {p.stem: measure(p, arguments.seed, arguments.only, pool.map) for p in paths}
-    print_table(sites)
-
-
-def one_thread() -> None:
     threadpool_limits(1)
+    if arguments.test == "simulated":
+        print_simulated()
+        return
+    path = arguments.path
+    paths = path and ([path] if path.is_file() else sorted(path.glob("*.csv")))
+    if not paths:
+        parser.error("name a CSV file, or a folder that holds some")
+    print_table({path.stem: dict(TESTS[arguments.test](path, arguments)) for path in paths})
 
 
 if __name__ == "__main__":
