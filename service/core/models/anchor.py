@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from service.core.arrays import Floats, Ints, StoredFloats
 from service.core.base import Record
-from service.core.models.ground import GroundMap, average_maps, located
+from service.core.models.ground import GroundMap, average_maps
 from service.core.models.laws import Law
 from service.core.readings import Inputs
 
@@ -87,7 +87,7 @@ class Anchor(Record):
         row = self.station_rows(inputs.station)
         log_median = self.charge_exponent * np.log(inputs.charge_kg) - self.distance_exponent * ln_d
         if self.ground and inputs.positions is not None:
-            placed = located(inputs)
+            placed = self.ground.covers(inputs)
             row[placed & (row == 0)] = len(self.stations) + 1
             log_median[placed] += self.ground.level(inputs.positions[placed], row[placed])
         level: Floats = np.interp(ln_d + _ROW_LENGTH * row, *self._line)
@@ -102,7 +102,7 @@ class Anchor(Record):
         spans = self.spans[row]
         if not self.ground or inputs.positions is None:
             return spans, None
-        borrows, explained = located(inputs) & (row == 0), np.zeros(len(row))
+        borrows, explained = self.ground.covers(inputs) & (row == 0), np.zeros(len(row))
         spans[borrows], explained[borrows] = self.ground.evidence(inputs.positions[borrows])
         return spans, explained
 

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from service.core.arrays import Floats, Mask, StoredFloats, dot_rows
+from service.core.arrays import Floats, StoredFloats, dot_rows
 from service.core.base import Record
 from service.core.learners.functions import Function
 from service.core.learners.learner import LearningTask
@@ -76,17 +76,15 @@ class AnchoredSetup:
     problem: LearningTask
     gains: Floats
     size: float
-    hindsight: Floats
-    """For each of the whole readings, what drift adds to the curve's ln PPV at its time."""
 
     @classmethod
-    def of(cls, whole: Readings, subset: Mask) -> Self:
-        design = DesignMatrix.of(whole, subset)
-        scaling = scale_inputs(design.readings.inputs, list(whole.inputs.features))
-        return cls.around(fit_site_effects(design), scaling, whole)
+    def of(cls, readings: Readings) -> Self:
+        """For a single learner. It knows no drift, so it suits a table in any order."""
+        scaling = scale_inputs(readings.inputs, list(readings.inputs.features))
+        return cls.around(fit_site_effects(DesignMatrix.of(readings, time=None)), scaling)
 
     @classmethod
-    def around(cls, effects: SiteEffects, scaling: Scaling, whole: Readings) -> Self:
+    def around(cls, effects: SiteEffects, scaling: Scaling) -> Self:
         readings = effects.design.readings
         linear = np.zeros(len(scaling.names))
         coefficients = effects.fit.coefficients.get("inputs", np.zeros(0))
@@ -101,7 +99,7 @@ class AnchoredSetup:
             row_weights=1 / (1 + companions * effects.blast_share),
         )
         base = AnchoredCurve(anchor=effects.anchor, scaling=scaling, linear=linear)
-        return cls(base, problem, gains, size, effects.hindsight(whole))
+        return cls(base, problem, gains, size)
 
     def curve(self, function: Function) -> AnchoredCurve:
         rise = self.size * function.steepest_rise(0) / self.base.scaling.spreads[0]

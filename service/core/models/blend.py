@@ -46,12 +46,12 @@ class BlendSetup:
     """Fitted without the further inputs."""
     richest: AnchoredSetup
     hindsight: Floats
-    """A row for each part, as in `AnchoredSetup`."""
+    """By part and for each of the whole readings, what drift adds to ln PPV at its blast's time."""
 
     @classmethod
     def of(cls, whole: Readings, subset: Mask) -> Self:
-        design = DesignMatrix.of(whole, subset)
-        readings = design.readings
+        readings = whole.take(subset)
+        design = DesignMatrix.of(readings, whole.blast[subset])
         effects = plain = fit_site_effects(design)
         scaling = scale_inputs(readings.inputs, list(readings.inputs.features))
         x = scaling.apply(readings.inputs.columns())[:, 1:]
@@ -66,10 +66,9 @@ class BlendSetup:
                 effects = plain
             elif len(useful) < x.shape[1]:
                 effects = fit_site_effects(design, x[:, useful], effects.fit, floor)
-        richest = AnchoredSetup.around(effects, scaling, whole)
-        own = richest.hindsight if effects is plain else plain.hindsight(whole)
-        hindsight = np.array([0 * own, own, richest.hindsight, richest.hindsight])
-        return cls(design.law, plain.anchor, richest, hindsight)
+        own, rich = plain.hindsight(whole), effects.hindsight(whole)
+        richest = AnchoredSetup.around(effects, scaling)
+        return cls(design.law, plain.anchor, richest, np.array([0 * own, own, rich, rich]))
 
     def mix(self, function: Function, weights: Floats) -> AnchoredCurve:
         """The parts all have the form of an anchored curve, and so has their mean."""

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from service.core.arrays import Floats, Ints, Mask
+from service.core.arrays import Floats, Ints
 from service.core.models.anchor import STATION_REACH
 from service.core.models.drift import Drift
 from service.core.models.ground import GroundTerms
@@ -47,9 +47,8 @@ class DesignMatrix:
     ground: GroundTerms | None
 
     @classmethod
-    def of(cls, whole: Readings, subset: Mask) -> Self:
-        """For some of the readings. Their blasts keep the times that they have among them all."""
-        readings, time = whole.take(subset), whole.blast[subset]
+    def of(cls, readings: Readings, time: Ints | None) -> Self:
+        """`time` counts blasts, with gaps for any that are held out. Without it nothing drifts."""
         names = readings.inputs.station.tolist()
         counts = sorted(item for item in Counter(names).items() if item[0] != NO_STATION)
         stations = sorted(name for name, _ in Counter(dict(counts)).most_common(MAX_STATIONS))

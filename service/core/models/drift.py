@@ -22,7 +22,7 @@ SPACINGS = (4, 32)
 DEVIATION = 0.07
 # Keeps the stations' histories apart along one axis.
 _ROW_LENGTH = 1e6
-# Chance gives so steady a rise or fall to about one site in 2,500 of seven blasts, and then fewer.
+# Nine steps in ten go one way. By chance, all six do so at one site in 2,500 with seven blasts.
 _LEAST_STEPS, _SORTED = 6, 0.8
 
 
@@ -48,10 +48,11 @@ class Drift:
     terms: dict[str, Term]
 
     @classmethod
-    def of(cls, readings: Readings, time: Ints, row: Ints) -> Self:
+    def of(cls, readings: Readings, time: Ints | None, row: Ints) -> Self:
+        if time is None or _is_sorted(readings):
+            return cls(0, {}, {})
         now, nodes, terms = int(time.max()) + 1, {}, {}
-        spacings = () if _is_sorted(readings) else SPACINGS
-        for wander in starmap(Wander, product(spacings, {False, bool(row.any())})):
+        for wander in starmap(Wander, product(SPACINGS, {False, bool(row.any())})):
             terms[wander.name], nodes[wander] = field_term(
                 wander.points(now - time, row), DEVIATION
             )
@@ -64,7 +65,7 @@ class Drift:
         for wander, nodes in self.nodes.items():
             field = Field(nodes=nodes, values=fit.coefficients[wander.name])
             rows = row >= wander.by_station
-            level[rows] += field(wander.points(age[rows], row[rows]))
+            level[rows] += field(wander.points(age[rows], row[rows]))[0]
         return level
 
     def station_variance(self, fit: MixedFit) -> float:

@@ -31,8 +31,6 @@ class PaperSetup:
     scaling: Scaling
     target: Scale
     problem: LearningTask
-    hindsight: None = None
-    """The recipe knows no drift."""
 
     @classmethod
     def of(cls, readings: Readings) -> Self:

@@ -118,7 +118,7 @@ def _tabulate(design: DesignMatrix, fit: MixedFit, exponent: float, offset: floa
     if design.ground:
         placed = np.interp(knots[0], design.knots, _common_curve(design, fit, lasting) - anywhere)
         knots, levels = np.vstack([knots, knots[0]]), np.vstack([levels, levels[0] + placed])
-        ground = design.ground.map(fit, design.row, np.append(usual, 0), np.exp(design.ln_d))
+        ground = design.ground.map(fit, design.row, np.exp(design.ln_d))
     slope = design.law.distance_exponent
     return Anchor(
         charge_exponent=exponent,

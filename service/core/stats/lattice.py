@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from service.core.arrays import Floats, Ints, Mask, StoredFloats, StoredInts
+from service.core.arrays import Floats, Ints, StoredFloats, StoredInts, dot_rows
 from service.core.base import Record
 from service.core.stats.terms import Term
 
@@ -51,12 +51,14 @@ class Field(Record):
     """Ascending."""
     values: StoredFloats
 
-    def find(self, around: Ints) -> tuple[Ints, Mask]:
-        """The index of each node, and whether the field has it."""
-        index = np.minimum(self.nodes.searchsorted(around), len(self.nodes) - 1)
-        return index, self.nodes[index] == around
-
-    def __call__(self, points: Floats) -> Floats:
+    def look_up(self, points: Floats) -> tuple[Ints, Floats]:
+        """The indexes of the nodes around each point, and their weights: 0 if not fitted."""
         around, weights = surround(points)
-        index, found = self.find(around)
-        return np.asarray((self.values[index] * found * weights).sum(axis=1))
+        index = np.minimum(self.nodes.searchsorted(around), len(self.nodes) - 1)
+        return index, weights * (self.nodes[index] == around)
+
+    def __call__(self, points: Floats) -> tuple[Floats, Floats]:
+        """The value at each point, and the share of its variance that lies on fitted nodes."""
+        index, weights = self.look_up(points)
+        ones = np.ones(weights.shape[1])
+        return dot_rows(self.values[index] * weights, ones), dot_rows(weights**2, ones)

@@ -61,12 +61,13 @@ def fit_learner(
     if recipe == "paper":
         setups = [PaperSetup.of(readings.take(rows)) for rows in subsets]
     else:
-        setups = _set_up(AnchoredSetup.of, readings, subsets, schedule.stage(0, 0.1))
+        setups = _set_up(_anchored_setup, readings, subsets, schedule.stage(0, 0.1))
     learned = learn_all(learner, [each.problem for each in setups], seed, schedule.stage(0.1, 1))
-    return [
-        Fit(setups[n].curve(each.function), each, setups[n].hindsight)
-        for n, each in enumerate(learned)
-    ]
+    return [Fit(setups[n].curve(each.function), each) for n, each in enumerate(learned)]
+
+
+def _anchored_setup(readings: Readings, rows: Mask) -> AnchoredSetup:
+    return AnchoredSetup.of(readings.take(rows))
 
 
 def fit_blend(
