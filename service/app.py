@@ -10,6 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
+from service.compliance import routes as compliance
 from service.console import routes as console
 from service.console.error_pages import ErrorPages
 from service.datasets import routes as datasets
@@ -33,6 +34,7 @@ from service.predictions import routes as predictions
 from service.predictions.fast_path import FastPath
 from service.registry import routes as registry
 from service.reports import routes as reports
+from service.reports import site_routes as site_reports
 from service.settings import Settings
 from service.sites import plan_routes as plans
 from service.sites import reading_routes as readings
@@ -43,8 +45,10 @@ from service.training import routes as training
 _DOMAINS = (
     predictions,
     design,
+    site_reports,
     readings,
     sites,
+    compliance,
     datasets,
     training,
     jobs,

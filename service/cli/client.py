@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 from urllib.parse import quote
 
 import click
@@ -62,6 +62,14 @@ class Client:
             if page["next_cursor"] is None:
                 return items
             query["cursor"] = page["next_cursor"]
+
+    def save(self, file: IO[bytes] | None, path: str, query: Json) -> None:
+        """Download to a file that opens when first touched, so that a refusal does not empty it."""
+        if file:
+            content = self.send("GET", path, params=query).content
+            file.write(content)
+            if file.name != "-":
+                self.note(f"Wrote {file.name}")
 
     def show(self, reply: Json, lines: Iterable[str]) -> None:
         """Print the reply as it came, or the lines that sum it up and its warnings."""

@@ -69,7 +69,7 @@ _distance = options(
     click.option("--distance-m", type=float, help="From the blast to the station."),
     click.option("--distance-ft", type=float, help="In place of --distance-m."),
 )
-_limit = options(
+limit_options = options(
     click.option("--limit-mm-s", type=float, help="The vibration limit."),
     click.option("--limit-in-s", type=float, help="In place of --limit-mm-s."),
     click.option("--standard", help="In place of --limit-mm-s: an id from GET /limits."),
@@ -85,7 +85,7 @@ _limit = options(
 @click.command(epilog=EXIT_CODES)
 @_distance
 @_charge
-@_limit
+@limit_options
 @_asking
 @connected
 def predict(client: Client, **fields: Any) -> None:
@@ -104,7 +104,7 @@ def predict(client: Client, **fields: Any) -> None:
 
 @click.command("max-charge", epilog=EXIT_CODES)
 @_distance
-@_limit
+@limit_options
 @_asking
 @connected
 def max_charge(client: Client, **fields: Any) -> None:
@@ -118,7 +118,7 @@ def max_charge(client: Client, **fields: Any) -> None:
 
 @click.command("min-distance", epilog=EXIT_CODES)
 @_charge
-@_limit
+@limit_options
 @_asking
 @connected
 def min_distance(client: Client, **fields: Any) -> None:

@@ -9,15 +9,18 @@ from service.cli.client import Json, options
 
 _REJECTIONS_SHOWN = 5
 
-file_options = options(
+table_options = options(
     click.option(
         "--units", type=click.Choice(["metric", "imperial"]), help="If headers give none."
     ),
     click.option("--columns", help='JSON, from our name to the header: {"charge_kg": "Q"}.'),
     click.option("--sheet", help="If several sheets hold readings."),
     click.option("--encoding", help="The file's text encoding, such as windows-1250 or gbk."),
-    click.option("--ppv-kind", type=click.Choice(["component", "vector"]), help="What PPV is."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="If it could be either."),
+)
+file_options = options(
+    table_options,
+    click.option("--ppv-kind", type=click.Choice(["component", "vector"]), help="What PPV is."),
     click.option(
         "--date-order", type=click.Choice(["day_first", "month_first"]), help="For 03/04/2024."
     ),

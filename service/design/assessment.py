@@ -33,6 +33,9 @@ from service.predictions.site_facts import SiteFacts
 from service.predictions.units import each
 from service.sites.plan_schemas import Hole
 
+AT_MAXIMUM = "At the maximum charge: "
+"""Opens a warning that is about `max_charge_kg`, and not about the blast as planned."""
+
 _MOST_LISTED = 2_000_000
 _MANY_PATHS = 10_000
 
@@ -106,7 +109,7 @@ def _at_receptors(exposure: Exposure) -> Iterator[AtReceptor]:
         share = float(exposure.shares[:, row].max())
         reply["warnings"] += governs.notices
         reply["warnings"] += [
-            Notice(code=notice.code, message=f"At the maximum charge: {notice.message}")
+            Notice(code=notice.code, message=AT_MAXIMUM + notice.message)
             for notice in most["warnings"]
             if notice not in reply["warnings"]
         ]

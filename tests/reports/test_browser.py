@@ -2,11 +2,13 @@
 
 import base64
 import subprocess
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pytest
 
 from service.reports.wording import label
+from tests.support.measured_site import MeasuredSite, pattern
 from tests.support.pages import assert_fits_a_phone
 from tests.support.quarry import QUARRY, as_records
 from tests.support.sites import finish, submit
@@ -22,6 +24,7 @@ STATION = '</td><script>alert(2)</script> "学校" $\\b$'
 INPUT = "<b>$x_^$ & 岩</b>"
 CANDIDATE = "</text><i>$\\frac$\x07</i>"
 REASON = "</q><iframe src='x'>"
+BLAST = '</style><i>"7"</i>'
 
 
 @pytest.fixture
@@ -99,3 +102,18 @@ def test_a_comparisons_report(browser, client, dataset_id, run_jobs, tmp_path):
     assert entry["model_id"] in text
     assert "Leaving an input out" in text
     assert CANDIDATE.replace("\x07", " ") in plot
+
+
+def test_a_sites_paperwork(browser, client, dataset_id, tmp_path):
+    site, blast = MeasuredSite(client, quote(SITE, safe="")), quote(BLAST, safe="")
+    site.receptor(quote(INPUT, safe=""), station=STATION, standard="usbm-plaster")
+    holes = [hole | {"id": f"{hole['id']}{REASON}"} for hole in pattern(900)]
+    site.request("PUT", f"/blasts/{blast}", json={"holes": holes})
+    for ppv in 90, 60:
+        measured = {"ppv_mm_s": ppv, "frequency_hz": 9, "airblast_db": 120, "distance_m": 300}
+        site.put(blast, quote(STATION, safe=""), **measured, reason=REASON)
+    for path in "compliance/report", f"blasts/{blast}/report":
+        text, plots = read(browser, site.download(path), tmp_path)
+        assert [each for each in (INPUT, REASON, BLAST, "60 over") if each not in text] == []
+        assert all(SITE in sheet for sheet in printed_sheets(tmp_path))
+    assert INPUT in plots[0]

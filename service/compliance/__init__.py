@@ -1,0 +1,1 @@
+"""What the seismographs measured, held against each receptor's limits. No forecast decides it."""
