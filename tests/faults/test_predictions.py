@@ -24,7 +24,10 @@ def predict(client, **source):
 
 def test_under_load_every_process_follows_a_switch_and_each_reply_fits_its_model(deployment):
     one, other = deployment.serve("--worker").client, deployment.serve("--no-worker").client
-    models = [finish(one, submit(one, upload(one, seed=seed)))["model_id"] for seed in (1, 2)]
+    dataset_id = upload(one)
+    jobs = [submit(one, dataset_id, algorithm=name) for name in ("general", "ghosh-daemen")]
+    models = [finish(one, job_id)["model_id"] for job_id in jobs]
+    assert one.put("/sites/quarry/model", json={"model_id": models[0]}).is_success
     expected = {(model, predict(one, model_id=model)["ppv_mm_s"]) for model in models}
     assert len({ppv for _, ppv in expected}) == 2
     eventually(lambda: predict(other)["model_id"] == models[0])
@@ -82,4 +85,4 @@ def test_predictions_and_keys_outlive_the_worker_the_broker_and_the_database(dep
 
     log = deployment.log.read_text()
     assert secret not in log
-    assert all(json.loads(line) for line in log.splitlines() if not line.startswith("ppvcast is"))
+    assert all(json.loads(line) for line in log.splitlines() if str(client.base_url) not in line)
