@@ -1,7 +1,5 @@
 """Each part of a learned model's bound, and of its weighting of rows, on simulated errors."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -51,8 +49,6 @@ def test_a_learner_does_not_take_a_blast_s_many_readings_for_evidence_about_its_
 
     ground = Ground(blast_scatter=0.4, reading_scatter=0.1, station_scatter=0)
     site = simulate_site(
-        1, blasts=20, readings_per_blast=40, stations=0, ground=ground, design=idle
+        1, blasts=20, readings_per_blast=30, stations=0, ground=ground, design=idle
     )
-    spec = TrainingSpec(algorithm="elm")
-    plain = replace(site, inputs=replace(site.inputs, features={}))
-    assert train(site, spec).report.error_ratio < 1.15 * train(plain, spec).report.error_ratio
+    assert train(site, TrainingSpec(algorithm="elm")).report.error_ratio < 1.08

@@ -20,6 +20,8 @@ from service.core.stats.terms import Term
 SPACINGS = (4, 32)
 # Small, so that a site must show its drift before it is followed.
 DEVIATION = 0.07
+# Evidence of less vibration must earn it, so the next blast gets this share of a brief quiet spell.
+QUIET_SHARE = 1 / 3
 # Keeps the stations' histories apart along one axis.
 _ROW_LENGTH = 1e6
 # Nine steps in ten go one way. By chance, all six do so at one site in 2,500 with seven blasts.
@@ -65,7 +67,9 @@ class Drift:
         for wander, nodes in self.nodes.items():
             field = Field(nodes=nodes, values=fit.coefficients[wander.name])
             rows = row >= wander.by_station
-            level[rows] += field(wander.points(age[rows], row[rows]))[0]
+            value, _ = field(wander.points(age[rows], row[rows]))
+            is_brief = time is None and wander.spacing == min(SPACINGS)
+            level[rows] += np.maximum(value, QUIET_SHARE * value) if is_brief else value
         return level
 
     def station_variance(self, fit: MixedFit) -> float:
