@@ -35,9 +35,8 @@ def main():
             7, blasts=rows // 5, readings_per_blast=5, stations=stations, design=design
         )
         auto, law = seconds(train, site, TrainingSpec()), seconds(train_site_law, site)
-        print(
-            f"| {rows:,} | {stations} | {len(site.inputs.features)} | {auto:.2f} | {1000 * law:.0f} |"
-        )
+        inputs = len(site.inputs.features)
+        print(f"| {rows:,} | {stations} | {inputs} | {auto:.2f} | {1000 * law:.0f} |")
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ READING = "reading"
 READING_DEVIATION = 0.27
 # Of ln λ. It leaves a deviation free to be half or twice its prior value on slight evidence.
 _PRIOR_SPREAD = 1.2
-# No seismograph repeats to better than 1%, and the floor keeps V well conditioned.
-_LEAST_VARIANCE = 0.01**2
+# No real reading is foreseen to within 10%. Repeated rows would suggest so, and V would be singular.
+_LEAST_READING_VARIANCE = 0.1**2
 # A reading pulls no harder than one this many deviations out, which loses 2% of a normal variance.
 _HUBER_LIMIT, _HUBER_VARIANCE = 2.5, 0.978
 # A round that moves no ln λ and no prediction of ln PPV by more than these is the last.
@@ -187,7 +187,10 @@ def _find_variances(patches: list[_Patch], start: Floats, prior: Floats, adapts:
         slope = (sum(slopes) - np.log(variances / prior) / _PRIOR_SPREAD**2)[adapts]
         curvature = (sum(curvatures) + np.eye(len(prior)) / _PRIOR_SPREAD**2)[adapts][:, adapts]
         step = np.linalg.solve(curvature, slope).clip(-_LONGEST_STEP, _LONGEST_STEP)
-        step = np.maximum(step, np.log(_LEAST_VARIANCE / variances[adapts]))
+        least = np.log(_LEAST_READING_VARIANCE / variances[0])
+        if step[0] < least:
+            rest = np.linalg.solve(curvature[1:, 1:], slope[1:] - least * curvature[1:, 0])
+            step = np.append(least, rest.clip(-_LONGEST_STEP, _LONGEST_STEP))
         # The average information can be too low, and then the steps swing to and fro.
         damping[step * last < -0.5 * last**2] *= 0.6
         last = step = step * damping

@@ -33,9 +33,8 @@ def test_the_last_blasts_count_for_more_than_the_first():
 
 
 def test_a_brief_quiet_spell_is_followed_less_than_a_loud_one():
-    lively = with_drift(SITE, 0, memory=3)
-    site = scaled(SITE.blast >= 57, 1 / np.exp(np.log(lively.ppv_mm_s / SITE.ppv_mm_s)), lively)
-    usual, quiet, loud = (np.median(rise(scaled(SITE.blast >= 57, k, site))) for k in (1, 0.5, 2))
+    spells = with_drift(SITE, 1, scatter=0.5, memory=5)
+    usual, quiet, loud = (np.median(rise(scaled(SITE.blast >= 57, k, spells))) for k in (1, 0.5, 2))
     assert np.log(usual / quiet) < 0.7 * np.log(loud / usual)
 
 
