@@ -31,7 +31,7 @@ def dated_log():
 
 
 def furnish(api):
-    """A receptor at each of the twelve stations, so that every reading is judged."""
+    """A receptor at each station, so that every reading is judged."""
     api.post("/sites/pit/readings", files={"file": ("log.csv", dated_log())})
     for at, station in enumerate(api.get("/sites/pit/stations").json()["items"]):
         limits = {"standard": "usbm-plaster", "limit_db": 133}

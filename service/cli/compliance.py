@@ -6,13 +6,13 @@ from typing import IO, Any
 import click
 
 from service.cli.client import EXIT_CODES, Client, Json, connected, given, site_path
+from service.cli.log import SIGNS
 
 _LISTS = {
     "exceedances": "Over",
     "in_doubt": "In doubt",
     "set_aside": "Over until withdrawn or corrected",
 }
-_SIGNS = {"below": "<", "above": ">"}
 
 
 @click.command(epilog=EXIT_CODES)
@@ -67,7 +67,7 @@ def _reading(reading: Json) -> str:
     unit = "in_s" if "ppv_in_s" in reading else "mm_s"
     facts = [reading["blast_id"] or f"reading {reading['id']}", reading["date"] or "undated"]
     if reading["vibration"]:
-        level = f"{_SIGNS.get(reading['censoring'], '')}{reading[f'level_{unit}']:.4g}"
+        level = f"{SIGNS.get(reading['censoring'], '')}{reading[f'level_{unit}']:.4g}"
         facts.append(f"{level} {unit.replace('_', '/')} (limit {reading[f'limit_{unit}']:.4g})")
     if reading["airblast"]:
         facts.append(f"{reading['airblast_db']:.4g} dB (limit {reading['limit_db']:.4g})")

@@ -14,7 +14,7 @@ from service.cli.upload_options import (
     replace_log_option,
 )
 
-_SIGNS = {"below": "<", "above": ">"}
+SIGNS = {"below": "<", "above": ">"}
 _ROW = "{:>6}  {:<9}  {:<10}  {:<12}  {:<14}  {:>8}  {:>8}  {:>8}  {:>8}"
 
 _site = click.option("--site", required=True)
@@ -121,7 +121,7 @@ def _table(readings: list[Json]) -> Iterator[str]:
     yield _ROW.format("Id", "Status", "Date", "Blast", "Station", "m", "kg", "mm/s", "Bound")
     for each in readings:
         labels = (each[name] or "-" for name in ("id", "status", "date", "blast_id", "station"))
-        ppv = f"{_SIGNS.get(each['censoring'], '')}{each['ppv_mm_s']:.4g}"
+        ppv = f"{SIGNS.get(each['censoring'], '')}{each['ppv_mm_s']:.4g}"
         bound = f"{each['forecast']['upper_mm_s']:.4g}" if each["forecast"] else "-"
         yield _ROW.format(
             *labels, f"{each['distance_m']:.5g}", f"{each['charge_kg']:.5g}", ppv, bound

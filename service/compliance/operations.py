@@ -28,7 +28,7 @@ from service.db.log import ReadingRow
 from service.db.registry import SiteRow
 from service.ingest.text import quote
 from service.ingest.units import System
-from service.predictions.site_facts import SiteFacts
+from service.predictions.site_facts import matching_name, unknown_name
 from service.sites.log import find_entries, latest_time
 from service.sites.matching import name_key
 
@@ -117,8 +117,9 @@ def report_compliance(
 def _chosen(watched: Mapping[str, Watched], name: str | None) -> list[Watched]:
     if name is None:
         return list(watched.values())
-    facts = SiteFacts(receptors={stored: each.receptor for stored, each in watched.items()})
-    return [watched[facts.receptor(name).name]]
+    if stored := matching_name(name, watched):
+        return [watched[stored]]
+    raise unknown_name("receptor", name, watched)
 
 
 def _by_station(readings: Iterable[Logged]) -> dict[str | None, list[Logged]]:
@@ -148,7 +149,9 @@ def _gaps(
         yield Notice(code="no_receptors", message=message)
     watching = {each.station for each in watched}
     if unwatched := [name for name in at_station if name and name not in watching]:
-        message = f"No receptor stands at {_listed(unwatched)}, whose readings meet no limit here."
+        message = (
+            f"No receptor stands at {_listed(unwatched)}, so the readings there are not judged."
+        )
         yield Notice(code="stations_without_receptor", message=message)
     if nameless := at_station.get(None):
         message = f"{len(nameless):,} reading(s) name no station, so they count for no receptor."

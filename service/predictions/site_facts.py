@@ -68,7 +68,7 @@ class SiteFacts:
         if key in self.stations:
             return self.stations[key]
         if notices is None:
-            raise _unknown_name("station", name, (known.name for known in self.stations.values()))
+            raise unknown_name("station", name, (known.name for known in self.stations.values()))
         message = f"The site has no station {quote(name)}, so no allowance is made for its ground."
         notices.append(Notice(code="unknown_station", message=message))
         return _NO_STATION
@@ -76,7 +76,7 @@ class SiteFacts:
     def receptor(self, name: str) -> Receptor:
         if stored := matching_name(name, self.receptors):
             return self.receptors[stored]
-        raise _unknown_name("receptor", name, self.receptors)
+        raise unknown_name("receptor", name, self.receptors)
 
 
 def matching_name(name: str, known: Collection[str]) -> str | None:
@@ -86,7 +86,7 @@ def matching_name(name: str, known: Collection[str]) -> str | None:
     return next((other for other in known if fold_name(other) == key), None)
 
 
-def _unknown_name(kind: str, name: str, known: Iterable[str]) -> Refusal:
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> Refusal:
     spellings = {fold_name(other): other for other in known}
     nearest = get_close_matches(fold_name(name), spellings, _NEAREST_LISTED, cutoff=0)
     listed = ", ".join(quote(spellings[key]) for key in nearest)

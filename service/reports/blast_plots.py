@@ -57,13 +57,14 @@ def site_plan(
         logs = np.log(field.upper)
         lines = axes.contour(field.x, field.y, logs, list(names), colors=GREY, linewidths=0.9)
         lines.set_linestyle("solid")
-        axes.clabel(lines, fmt=names)
+        for label in axes.clabel(lines, fmt=names):
+            label.set_clip_on(False)
     points(axes, holes[:, 0], holes[:, 1], ".", "Holes", INK)
     for is_within, marker, colour, name in (True, "^", BLUE, "Within"), (False, "D", RED, "Over"):
         if chosen := [each[1:3] for each in receptors if each.is_within == is_within]:
             axes.plot(*zip(*chosen, strict=True), marker, color=colour, label=name)
     for each in sorted(receptors, key=lambda each: each.is_within)[:_MOST_NAMED]:
-        _name(axes, each.name, each.x, each.y, each.x > field.x.mean())
+        _name(axes, each.name, each.x, each.y, "right" if each.x > field.x.mean() else "left")
     axes.set(xlim=field.x[[0, -1]], ylim=field.y[[0, -1]])
     add_legend(axes, width)
     return figure
@@ -87,7 +88,7 @@ def pattern(width: float, rows: Sequence[SheetRow], units: Units) -> Figure:
     edges = (x + y).argmin(), (x + y).argmax(), (x - y).argmin(), (x - y).argmax()
     named = rows if len(rows) <= _MOST_NAMED else [rows[at] for at in edges]
     for row in {(row.x, row.y): row for row in named}.values():
-        _name(axes, row.id or f"No. {row.number}", row.x, row.y, row.x > x.mean())
+        _name(axes, row.id or f"No. {row.number}", row.x, row.y, "center")
     axes.margins(0.12)
     axes.set_adjustable("datalim")
     add_legend(axes, width)
@@ -107,12 +108,12 @@ def _plan_axes(width: float, units: Units, aspect: float) -> tuple[Figure, Axes]
     return figure, axes
 
 
-def _name(axes: Axes, name: str, x: float, y: float, to_the_left: bool) -> None:
+def _name(axes: Axes, name: str, x: float, y: float, alignment: str) -> None:
     axes.annotate(
         short_label(name, 18),
         (x, y),
-        (-4 if to_the_left else 4, 5),
+        (0, 6),
         textcoords="offset points",
-        horizontalalignment="right" if to_the_left else "left",
+        horizontalalignment=alignment,
         bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5},
     )

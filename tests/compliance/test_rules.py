@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from service.compliance import operations
-from tests.support.measured_site import QUARTER, reading
+from tests.support.measured_site import QUARTER, pattern, reading
 from tests.support.site_log import record
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -142,6 +142,16 @@ def test_the_report_says_what_it_cannot_speak_for(site):
     assert codes(site.report()) == gaps
     assert codes(site.at()) == ["station_by_name", "station_apart"]
     assert site.at()["blasts_monitored"] == 1
+
+
+def test_a_plan_with_no_reading_may_be_a_blast_that_was_not_monitored(site):
+    fire(site, 1, {})
+    site.receptor(limit_mm_s=5)
+    for blast in ("b1", "B2"):
+        site.request("PUT", f"/blasts/{blast}", json={"holes": pattern(50)})
+    (notice,) = site.report()["warnings"]
+    assert notice["message"].startswith("1 plan(s) stored in this period have no reading: 'B2'")
+    assert site.report(**QUARTER)["warnings"] == []
 
 
 def test_a_report_too_large_is_refused(site, monkeypatch):
