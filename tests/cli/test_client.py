@@ -29,10 +29,11 @@ def test_the_walkthrough_runs_as_written(run, tmp_path):
     (tmp_path / "examples").symlink_to(LOG.parent)
     manual = (ROOT / "docs" / "walkthrough.md").read_text(encoding="utf-8")
     steps = re.findall(r"```console\n\$ ppvcast (.*?)\n(.*?)```", manual, re.DOTALL)
-    assert len(steps) == manual.count("$ ppvcast") == 5
+    assert len(steps) == manual.count("$ ppvcast") == 13
     for line, printed in steps:
         wording, figures = wording_and_figures(printed)
-        assert wording_and_figures(run(line).stdout) == (wording, pytest.approx(figures, rel=0.1))
+        output = run(line, 5 if "over a limit" in printed else 0).stdout
+        assert wording_and_figures(output) == (wording, pytest.approx(figures, rel=0.1))
     assert "north-pit" in Path("north-pit.html").read_text(encoding="utf-8")
     with Path("charges.csv").open() as table:
         assert {row["limit_mm_s"] for row in csv.DictReader(table)} == {"5.0", "10.0"}
