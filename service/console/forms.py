@@ -1,6 +1,7 @@
 """Turn what was typed into the API's own requests, and their refusals into a line on the page."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import TracebackType
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from service.reports.units import Units
 from service.reports.wording import label
 
 Model = TypeVar("Model", bound=BaseModel)
+Result = TypeVar("Result")
 
 _OF_THE_PAGE = {"token", "system", "next", "do"}
 # A comma alone does not part numbers: 2,5 and 1,500 must be refused, not read as two.
@@ -52,7 +54,7 @@ class Form:
 
     def inputs(self, units: Units) -> dict[str, float]:
         """The blast's further inputs, which the API takes only in metric units."""
-        typed = _NUMBERS.validate_python(self.group("input."))
+        typed = _validated(_NUMBERS.validate_python, self.group("input."))
         return {
             name: value * unit.size if (unit := units.of_input(name)) else value
             for name, value in typed.items()
@@ -69,7 +71,7 @@ class Form:
             raise Refusal("invalid_request", "Choose a file.")
         file = self.fields["file"]
         answers = self.group("hint.") | {"columns": self.group("column.")}
-        hints = Hints.model_validate(answers, strict=False)
+        hints = _validated(Hints.model_validate, answers)
         return UploadedFile(file.filename, file.file.read(MAX_FILE_BYTES + 1), hints)
 
     def read(self, model: type[Model], *without: str, **fixed: object) -> Model:
@@ -80,7 +82,7 @@ class Form:
             for name, value in self.group("").items()
             if name not in skipped and "." not in name
         }
-        return model.model_validate(typed | fixed, strict=False)
+        return _validated(model.model_validate, typed | fixed)
 
 
 class Attempt:
@@ -93,13 +95,18 @@ class Attempt:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        if isinstance(error, ValidationError):
-            faults = map(_describe, error.errors(include_input=False)[:3])
-            error = Refusal("invalid_request", " ".join(dict.fromkeys(faults)))
         if isinstance(error, Refusal) and not isinstance(error, Forbidden | Unavailable):
             self.refusal = error
             return True
         return False
+
+
+def _validated(validate: Callable[..., Result], typed: object) -> Result:
+    try:
+        return validate(typed, strict=False)
+    except ValidationError as error:
+        faults = map(_describe, error.errors(include_input=False)[:3])
+        raise Refusal("invalid_request", " ".join(dict.fromkeys(faults))) from None
 
 
 def _describe(fault: ErrorDetails) -> str:

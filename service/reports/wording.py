@@ -20,6 +20,9 @@ _TERMS = {
     "charge": "charge per delay",
     "features": "blast design inputs",
     "gsi": "GSI",
+    "limit": "PPV limit",
+    "limits": "PPV limits",
+    "limit_db": "airblast limit",
     "n_holes": "number of holes",
     "ppv": "PPV",
     "ppv_kind": "kind of PPV",
@@ -41,7 +44,10 @@ _WITH_UNIT = re.compile(rf"(.+?)_({'|'.join(_UNITS)})")
 _BARE_NAME = rf"[a-z][a-z_]*_(?:{'|'.join(_UNITS)})|gsi|rmr|rqd|n_holes"
 _FIELD = re.compile(rf"`([^`]*)`|(?<![\w'])({_BARE_NAME})(?![\w'])")
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
-_REQUEST = re.compile(r"\b(GET|POST|PUT|DELETE) [/{]")
+_REQUEST = re.compile(r'\b(GET|POST|PUT|DELETE) [/{]|\{"')
+_PHRASES = {"Send null": "Leave it blank", "Send ": "Give ", ", send ": ", give "}
+# A field and its imperial twin come to the same words.
+_TWINS = re.compile(r"\b(PPV limits?|distances?|charge per delay)(?:,| or| and) \1\b")
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?"
 _RANGE = re.compile(rf"\b(\w+)( is outside .{{0,300}}?, )({_NUMBER}) to ({_NUMBER})")
 _COUNTED = re.compile(r"\b(([\d,]+) \w+)\(s\)")
@@ -51,7 +57,7 @@ _ADVICE = re.compile(r"^(Send|Set) `|^Not placed")
 def term(name: str) -> str:
     """`charge_kg` is "charge per delay"."""
     stem = match[1] if (match := _WITH_UNIT.fullmatch(name)) else name
-    return _TERMS.get(stem, re.sub("_+", " ", stem))
+    return _TERMS.get(name) or _TERMS.get(stem) or re.sub("_+", " ", stem)
 
 
 def title(name: str) -> str:
@@ -69,7 +75,9 @@ def plain(message: str, units: Units = METRIC) -> str:
     """Without the sentences that say which request to send, and with words for fields' names."""
     text = _RANGE.sub(partial(_range_in, units), _without(_REQUEST, message))
     text = _COUNTED.sub(lambda count: count[1] + ("" if count[2] == "1" else "s"), text)
-    return _FIELD.sub(_in_words, text.replace("Send `", "Give `"))
+    for for_programs, for_people in _PHRASES.items():
+        text = text.replace(for_programs, for_people)
+    return _TWINS.sub(r"\1", _FIELD.sub(_in_words, text))
 
 
 def _range_in(units: Units, found: re.Match[str]) -> str:

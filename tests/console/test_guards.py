@@ -112,3 +112,16 @@ def test_a_browser_gets_a_page_where_a_program_gets_a_problem(client):
     assert "There is no model &#39;&lt;b&gt;&#39;." in page.text
     program = client.get("/models/none/report", headers={"Accept": "text/html"})
     assert program.json()["code"] == "model_not_found"
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("value", ["", "x", "-1", "nan", "1e999", "\x00"])
+def test_nonsense_in_any_field_is_refused_and_breaks_nothing(client, ids, value):
+    for path in paths(client, "GET", ids):
+        page = client.get(path).text
+        for form in re.findall(r"<form(.*?)</form>", page, re.DOTALL):
+            action = re.search(r'action="([^"#]+)', form)[1]
+            fields = dict.fromkeys(re.findall(r' name="([^"]+)"', form), value)
+            sent = {"data": fields} if 'method="post"' in form else {"params": fields}
+            reply = client.request("POST" if "data" in sent else "GET", action, **sent)
+            assert reply.status_code < 500, (action, fields)
