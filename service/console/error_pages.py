@@ -52,6 +52,4 @@ def _page(request: Request, body: bytes) -> Response:
     view, problem = View(request), json.loads(body)
     if problem["status"] != 401:
         return view.render("error.html", problem["status"], problem=problem)
-    query = request.scope["query_string"].decode("latin-1")
-    wanted = view.path + (query and f"?{query}") if request.method == "GET" else ""
-    return view.render("sign_in.html", 401, wanted=wanted)
+    return view.render("sign_in.html", 401, wanted=view.address)

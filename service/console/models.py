@@ -1,11 +1,10 @@
-"""A site's model versions, which of them serves, and their printable reports."""
+"""A site's model versions, and which of them serves."""
 
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
-from fastapi.responses import RedirectResponse
 
-from service.console.dependencies import AtSite, station_names
+from service.console.dependencies import AtSite
 from service.db.database import Database
 from service.db.paging import PageRequest
 from service.http.dependencies import CanPredict, CanTrain, Db
@@ -13,7 +12,6 @@ from service.jobs.routes import list_jobs
 from service.keys.access import Caller
 from service.registry.routes import get_model, list_models
 from service.registry.schemas import Model
-from service.reports.schemas import ReportOptions
 from service.sites import routes as api
 from service.sites.schemas import Choice, Serving, Site
 from service.training.catalogue import catalogue
@@ -67,21 +65,3 @@ def roll_back(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
         api.roll_back_model(site, caller, db)
         return view.redirect("sites", site, "models")
     return show_models(site, view, caller, db)
-
-
-@router.get("/reports")
-def show_reports(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
-    """Sent with its form's fields, it leads on to the report of the model that serves."""
-    model_id = view.site.model_id or view.site.fallback_model_id
-    if model_id and view.form.text("system"):
-        with view.attempt:
-            lists = view.units.speed.field("limit"), view.units.length.field("distance")
-            numbers = {name: view.form.numbers(name) for name in lists}
-            options = view.form.read(ReportOptions, units=view.units.system, **numbers)
-            return RedirectResponse(view.api("models", model_id, "report", **dict(options)), 303)
-    return view.render(
-        "reports.html",
-        model_id=model_id,
-        stations=station_names(site, caller, db),
-        comparisons=list_jobs(caller, db, _LATEST, site, "succeeded", "compare").items,
-    )

@@ -9,6 +9,7 @@ from service.console import (
     models,
     readings,
     receptors,
+    reports,
     sites,
     uploads,
     visits,
@@ -16,5 +17,5 @@ from service.console import (
 from service.http.auth import CONSOLE_PATH
 
 router = APIRouter()
-for _pages in (sites, visits, answers, blasts, receptors, readings, uploads, models, jobs):
+for _pages in (sites, visits, answers, blasts, receptors, readings, uploads, models, jobs, reports):
     router.include_router(_pages.router, prefix=CONSOLE_PATH)

@@ -66,6 +66,12 @@ class View:
         return quote(route_path(self.request.scope))
 
     @property
+    def address(self) -> str:
+        """For coming back to this page. That of a posted form is blank."""
+        query = self.request.scope["query_string"].decode("latin-1")
+        return self.path + (query and f"?{query}") if self.request.method == "GET" else ""
+
+    @property
     def token(self) -> str:
         return form_token(self.request)
 

@@ -55,6 +55,7 @@ def test_every_page_is_whole_harmless_and_usable(visitor, client, run_jobs, prep
     page, home = visitor.page, f"{visitor.address}/console/sites/{quote(SITE, safe='')}"
     asked = ["ppv?distance_m=300&charge_kg=50", "table?limits_mm_s=1 2 3 4 5 6"]
     waiting = [f"{visitor.address}/console", *(f"{home}/ask/{query}" for query in asked)]
+    waiting += [f"{home}/reports/compliance"] if prepare is furnish else []
     seen, said = set(map(kind_of, waiting)), ""
     while waiting:
         url = waiting.pop()
@@ -66,7 +67,7 @@ def test_every_page_is_whole_harmless_and_usable(visitor, client, run_jobs, prep
         assert_fits_a_phone(page)
         assert_works_by_keyboard(page)
         for link in page.evaluate("[...document.links].map(link => link.href.split('#')[0])"):
-            if kind_of(link) not in seen and not link.endswith(("/docs", ".csv")):
+            if kind_of(link) not in seen and not re.search(r"/docs$|\.csv", link):
                 seen.add(kind_of(link))
                 waiting.append(link)
     assert len(seen) > 14

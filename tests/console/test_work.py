@@ -197,6 +197,23 @@ def test_sites_that_need_attention_come_first_and_say_why(visitor, client, datab
     assert "The job failed. No memory." in visitor.text()
 
 
+def test_an_exceedance_leads_to_the_compliance_report(visitor, pit):
+    place = {"x_m": 300, "y_m": 0, "station": "station-1", "limit_mm_s": 500}
+    pit.request("PUT", "/receptors/school", json=place)
+    visitor.open("/console")
+    assert "Over a limit" not in visitor.text()
+    pit.add([record(date="2025-03-04", ppv_mm_s=600)])
+    visitor.open(PIT)
+    assert "1 reading exceeded a limit lately" in visitor.text()
+    visitor.follow("Review")
+    assert "600" in visitor.text()
+    visitor.open(f"{PIT}/reports")
+    visitor.fill({"From": "2025-03-01"})
+    with visitor.page.expect_download() as started:
+        visitor.button("Download CSV").press("Enter")
+    assert len(started.value.path().read_text().splitlines()) == 2
+
+
 def test_a_report_opens_at_the_distances_asked_for(visitor, pit):
     visitor.open(f"{PIT}/reports")
     visitor.fill({"Distances, m": "275 410", "PPV limits, mm/s": "7"})
@@ -218,6 +235,10 @@ def test_a_hole_list_is_assessed_hole_by_hole(visitor, pit):
     for hole in pit.ask("/assess", blast_id="2027/8")["holes"]:
         shown = float(re.search(rf"{hole['id']} 150 ([\d.]+)", visitor.text())[1])
         assert 0.99 * hole["allowed_kg"] < shown <= hole["allowed_kg"]
+    visitor.follow("Print and sign")
+    assert "2027/8" in visitor.text("header")
+    visitor.page.go_back()
+    visitor.press("Imperial")
     visitor.page.get_by_text("Remove the plan").press("Enter")
     visitor.press("Yes, remove it")
     assert pit.request("GET", "/blasts")["items"] == []
