@@ -50,7 +50,8 @@ _PHRASES = {"Send null": "Leave it blank", "Send ": "Give ", ", send ": ", give 
 _TWINS = re.compile(r"\b(PPV limits?|distances?|charge per delay)(?:,| or| and) \1\b")
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]\d+)?"
 _RANGE = re.compile(rf"\b(\w+)( is outside .{{0,300}}?, )({_NUMBER}) to ({_NUMBER})")
-_COUNTED = re.compile(r"\b(([\d,]+) \w+)\(s\)")
+_COUNTED = re.compile(r"\b([\d,]+) (\w+)\(s\)( \w+|)")
+_SINGULAR = {" are": " is", " were": " was", " have": " has", " contradict": " contradicts"}
 _ADVICE = re.compile(r"^(Send|Set) `|^Not placed")
 
 
@@ -74,10 +75,15 @@ def label(name: str) -> str:
 def plain(message: str, units: Units = METRIC) -> str:
     """Without the sentences that say which request to send, and with words for fields' names."""
     text = _RANGE.sub(partial(_range_in, units), _without(_REQUEST, message))
-    text = _COUNTED.sub(lambda count: count[1] + ("" if count[2] == "1" else "s"), text)
+    text = _COUNTED.sub(_counted, text)
     for for_programs, for_people in _PHRASES.items():
         text = text.replace(for_programs, for_people)
     return _TWINS.sub(r"\1", _FIELD.sub(_in_words, text))
+
+
+def _counted(found: re.Match[str]) -> str:
+    number, noun, verb = found.groups()
+    return f"1 {noun}{_SINGULAR.get(verb, verb)}" if number == "1" else f"{number} {noun}s{verb}"
 
 
 def _range_in(units: Units, found: re.Match[str]) -> str:

@@ -208,10 +208,12 @@ def test_an_exceedance_leads_to_the_compliance_report(visitor, pit):
     visitor.follow("Review")
     assert "600" in visitor.text()
     visitor.open(f"{PIT}/reports")
+    assert visitor.page.get_by_label("From").get_attribute("type") == "date"
     visitor.fill({"From": "2025-03-01"})
     with visitor.page.expect_download() as started:
         visitor.button("Download CSV").press("Enter")
-    assert len(started.value.path().read_text().splitlines()) == 2
+    assert "from=2025-03-01" in started.value.url
+    assert started.value.path().read_text().count('500.0,"over"') == 1
 
 
 def test_a_report_opens_at_the_distances_asked_for(visitor, pit):

@@ -11,7 +11,10 @@ from service.reports.wording import plain
         ("charge_kg is outside 1.5 to 9.", "Charge per delay, kg is outside 1.5 to 9."),
         ("Send `limit_mm_s`, `limit_in_s` or `limit_db`.", "Give PPV limit or airblast limit."),
         ('Q was taken. To choose, send `columns` as {"charge_kg": …}.', "Q was taken."),
-        ("1 row(s) and 1,001 row(s) lack gsi.", "1 row and 1,001 rows lack GSI."),
+        (
+            "1 row(s) are held, and 1,001 row(s) lack gsi.",
+            "1 row is held, and 1,001 rows lack GSI.",
+        ),
         ("Check `burden_m` at station 'top_m'.", "Check burden at station 'top_m'."),
     ],
 )
