@@ -12,6 +12,7 @@ from service.core.base import Notice
 from service.core.errors import Refusal
 from service.db.database import Database
 from service.db.log import ReadingStatus
+from service.errors import Conflict
 from service.http.body_limits import BLAST_BODY
 from service.http.dependencies import CanTrain, Db
 from service.keys.access import Caller
@@ -71,6 +72,8 @@ def settle_held(site: str, view: AtSite, caller: CanTrain, db: Db) -> Response:
         ticked = None if view.form.text("all") else view.form.texts("reading_ids")
         if ticked == []:
             raise Refusal("missing_field", "Tick the readings that you have checked.")
+        if ticked is None and view.form.text("all") != str(view.site.held):
+            raise Conflict("held_changed", "The held readings have changed. Look at them again.")
         decision = view.form.read(
             Confirmation, "all", reading_ids=ticked, decision=view.form.text("decision")
         )

@@ -14,6 +14,7 @@ from starlette.datastructures import ImmutableMultiDict
 from service.console.forgery import form_token, require_own_page, require_token
 from service.console.forms import Attempt, Form
 from service.core.blasting.limits import AIRBLAST_STANDARDS, STANDARDS
+from service.db.base import utc_now
 from service.db.paging import PageRequest
 from service.http.auth import CONSOLE_PATH
 from service.http.problems import status_of
@@ -104,8 +105,9 @@ class View:
         nonce = secrets.token_urlsafe()
         refusal = self.attempt.refusal
         shared = {"view": self, "form": self.form, "units": self.units, "refusal": refusal}
+        values |= {"nonce": nonce, "today": utc_now()}
         values |= {"site": self.site} if self.shown_site else {}
-        page = _TEMPLATES.get_template(template).render(shared, nonce=nonce, **values)
+        page = _TEMPLATES.get_template(template).render(shared, **values)
         headers = {
             "Content-Security-Policy": _POLICY.format(nonce),
             "Cache-Control": "no-store",

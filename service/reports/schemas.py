@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from service.core.base import Record
+from service.ingest.units import System
 from service.predictions.schemas import Distance, Velocity
-from service.reports.units import System
 
 
 class ReportOptions(Record):

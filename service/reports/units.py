@@ -1,11 +1,9 @@
 """The two systems of units in which a page can show the service's metric values."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from service.core.blasting.units import KG_PER_LB, M_PER_FT, MM_PER_IN
-
-System = Literal["metric", "imperial"]
+from service.ingest.units import System
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from service.keys import visits
-from tests.support.site_log import HISTORY, LoggedSite
+from tests.support.site_log import HISTORY, LoggedSite, record
 from tests.support.visitor import make_key
 
 BROWSER = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
@@ -125,3 +125,12 @@ def test_nonsense_in_any_field_is_refused_and_breaks_nothing(client, ids, value)
             sent = {"data": fields} if 'method="post"' in form else {"params": fields}
             reply = client.request("POST" if "data" in sent else "GET", action, **sent)
             assert reply.status_code < 500, (action, fields)
+
+
+def test_a_decision_for_all_covers_no_reading_that_was_held_since(client):
+    site = LoggedSite(client)
+    site.add(HISTORY)
+    site.add([record("B1", ppv_mm_s=0.002), record("B2", distance_m=310, ppv_mm_s=0.003)])
+    for seen, left in ((1, 2), (2, 0)):
+        client.post("/console/sites/pit/readings/held", data={"all": seen, "decision": "use"})
+        assert site.shown()["held"] == left
