@@ -36,15 +36,20 @@ def serve(
     configure_logging(settings.log_level)
     if with_worker is None:
         with_worker = settings.broker_url is None
-    with (
-        _listen(host, port) as listener,
-        open_store(settings) as database,
-        supervised_worker(settings) if with_worker else nullcontext(),
-    ):
-        # The worker is already loading, on another core.
-        from service.cli.server import run_server
+    with _listen(host, port) as listener, open_store(settings) as database:
+        address = _address_of(listener)
+        click.echo(f"The console is at {address}/console, and the API docs at {address}/docs")
+        with supervised_worker(settings) if with_worker else nullcontext():
+            # The worker is already loading, on another core.
+            from service.cli.server import run_server
 
-        run_server(settings, database, listener, demo=demo)
+            run_server(settings, database, listener, address, demo=demo)
+
+
+def _address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

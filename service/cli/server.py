@@ -48,14 +48,10 @@ class _Server(uvicorn.Server):
 
 
 def run_server(
-    settings: Settings, database: Database, listener: socket.socket, *, demo: bool
+    settings: Settings, database: Database, listener: socket.socket, address: str, *, demo: bool
 ) -> None:
-    host, port = listener.getsockname()[:2]
-    exposed = not is_loopback(host)
+    exposed = not is_loopback(listener.getsockname()[0])
     app = create_app(settings, exposed=exposed)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    click.echo(f"The console is at {address}/console, and the API docs at {address}/docs")
     if exposed:
         click.echo("It listens beyond loopback, so callers need a key: see `ppvcast keys create`.")
     if demo and (job_id := start_demo(database, settings)):

@@ -48,6 +48,15 @@ def test_a_stopped_service_leaves_no_process_and_hands_its_job_back(tmp_path, st
 
 
 @pytest.mark.slow
+def test_the_consoles_address_is_printed_first(tmp_path):
+    with Deployment(tmp_path) as deployment:
+        api = deployment.serve()
+        address = deployment.log.read_text().removeprefix("The console is at ").split(",")[0]
+        assert address == f"http://127.0.0.1:{api.port}/console"
+        assert api.client.get("/", follow_redirects=True).url == address
+
+
+@pytest.mark.slow
 def test_a_dead_worker_is_replaced_and_training_gives_way(tmp_path):
     with Deployment(tmp_path, low_priority=True, worker_slots=1, job_processes=1) as deployment:
         api = deployment.serve()
