@@ -38,7 +38,7 @@ READING = "reading"
 READING_DEVIATION = 0.27
 # Of ln λ. It leaves a deviation free to be half or twice its prior value on slight evidence.
 _PRIOR_SPREAD = 1.2
-# No real reading is foreseen to within 10%. Repeated rows would suggest so, and V would be singular.
+# No real reading is foreseen to within 10%. Repeated rows suggest so, and make V singular.
 _LEAST_READING_VARIANCE = 0.1**2
 # A reading pulls no harder than one this many deviations out, which loses 2% of a normal variance.
 _HUBER_LIMIT, _HUBER_VARIANCE = 2.5, 0.978

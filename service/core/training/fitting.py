@@ -112,8 +112,8 @@ def _inner_splits(readings: Readings, subsets: Subsets) -> list[list[InnerSplit]
     """The (train, test) rows that weigh each subset's blend. Most are fits that exist anyway.
 
     The whole is weighed on the folds and the steps together, and a step on the steps before it.
-    A fold that is only scored makes do with two inner
-    folds, which under the default folds it shares with its neighbours.
+    A fold that is only scored makes do with two inner folds, which under the default folds it
+    shares with its neighbours.
     """
     inner = [readings.blast % INNER_FOLDS == fold for fold in range(INNER_FOLDS)]
 
