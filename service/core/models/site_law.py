@@ -7,7 +7,7 @@ import numpy as np
 from service.core.arrays import Floats
 from service.core.blasting.quantities import VIBRATION, Quantity
 from service.core.errors import Refusal
-from service.core.models.forecast import StudentT
+from service.core.models.forecast import DEFAULT_CONFIDENCE, StudentT
 from service.core.models.laws import Law, fit_law
 from service.core.readings import Readings
 from service.core.stats.censoring import expect_beyond
@@ -18,6 +18,9 @@ TYPICAL_SLOPE, LEAST_SLOPE = VIBRATION.typical_slope, VIBRATION.least_slope
 # of freedom.
 HANDFUL = 5
 TYPICAL_FREEDOM = 30
+# A few more can still lie on a line by chance. Their scatter is drawn towards a prior one, worth
+# this many degrees of freedom, which fades from the typical scatter to nothing as they grow.
+_PRIOR_FREEDOM, _ENOUGH_FREEDOM = 4, 15
 
 
 def fit_site_law(
@@ -30,10 +33,24 @@ def fit_site_law(
     try:
         law = fit_law(readings, quantity.form, least_scatter=least_scatter, clustered=True)
     except Refusal:
-        return _hold_slope(readings, quantity, least_scatter)
+        return _doubt_scatter(_hold_slope(readings, quantity, least_scatter), quantity)
     margin = StudentT(law.freedom).quantile(0.975) * math.sqrt(law.covariance[1, 1])
-    is_fixed = law.distance_exponent - margin >= quantity.least_slope
-    return law if is_fixed else _hold_slope(readings, quantity, least_scatter)
+    if law.distance_exponent - margin < quantity.least_slope:
+        law = _hold_slope(readings, quantity, least_scatter)
+    return _doubt_scatter(law, quantity)
+
+
+def _doubt_scatter(law: Law, quantity: Quantity) -> Law:
+    """The law with the prior scatter pooled in, if that raises its bound."""
+    prior = quantity.typical_scatter * max(1 - law.freedom / _ENOUGH_FREEDOM, 0)
+    own, freedom = law.scatter**2, law.freedom + _PRIOR_FREEDOM
+    pooled = (law.freedom * own + _PRIOR_FREEDOM * prior**2) / freedom
+    then, now = (StudentT(n).quantile(DEFAULT_CONFIDENCE) for n in (law.freedom, freedom))
+    if now**2 * pooled <= then**2 * own:
+        return law
+    covariance = law.covariance.copy()
+    covariance[0, 0] += pooled - own
+    return law.model_copy(update={"covariance": covariance, "freedom": freedom})
 
 
 def _hold_slope(readings: Readings, quantity: Quantity, least_scatter: float) -> Law:

@@ -38,3 +38,13 @@ def test_the_site_law_keeps_the_spreadsheet_s_line_and_with_lone_readings_its_bo
     assert (clustered.forecast(site.inputs).upper() > plain.forecast(site.inputs).upper()).all()
     alone = fit_site_law(replace(site, blast=np.arange(len(site))))
     assert alone.model_dump_json() == plain.model_dump_json()
+
+
+def test_a_few_readings_that_happen_to_lie_on_a_line_do_not_give_a_tight_bound():
+    lucky = Ground(reading_scatter=0.01, blast_scatter=0, station_scatter=0)
+    for blasts, least in (3, 2.5), (6, 1.5):
+        site = simulate_site(0, blasts=blasts, readings_per_blast=1, ground=lucky)
+        law = fit_site_law(site)
+        assert law.constants == fit_law(site, "usbm").constants
+        assert (law.forecast(site.inputs).upper() > least * site.ppv_mm_s).all()
+        assert law.is_monotone(0.999)
