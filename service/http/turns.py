@@ -6,7 +6,7 @@ site whose lock is held for long leaves those to the other sites.
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext
 from weakref import WeakValueDictionary
 
 from fastapi import Request
@@ -35,17 +35,27 @@ class SiteTurns:
             queue.release()
 
 
-def turn_at(request: Request, site: str | None) -> AbstractAsyncContextManager[None]:
-    """A caller who may not see the site takes no place in its queue."""
-    if request.scope.get("has_turn"):  # Waiting for a second turn could deadlock.
-        return nullcontext()
-    caller, turns = request.scope.get("caller"), request.app.state.turns
-    return turns.turn(site) if site and caller and caller.sees(site) else nullcontext()
+@asynccontextmanager
+async def turn_at(request: Request, site: str | None = None) -> AsyncIterator[None]:
+    """By default, at the site in the path. A caller who may not see it takes no place there."""
+    site, caller = site or request.path_params.get("site"), request.scope.get("caller")
+    # Waiting for a second turn could deadlock.
+    if request.scope.get("has_turn") or not (site and caller and caller.sees(site)):
+        yield
+        return
+    async with request.app.state.turns.turn(site):
+        request.scope["has_turn"] = True
+        yield
 
 
 async def take_turn(request: Request) -> AsyncIterator[None]:
-    """A dependency of every route. It acts on those that change the site named in their path."""
-    site = None if request.method == "GET" else request.path_params.get("site")
-    async with turn_at(request, site):
-        request.scope["has_turn"] = site is not None
+    """A dependency of every route. It acts on those that change the site named in their path.
+
+    A route that reads its own body takes its turn once that has come, or slow senders would hold
+    every turn.
+    """
+    headers = request.headers
+    has_body = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
+    reads_own_body = has_body and getattr(request.scope["route"], "body_field", None) is None
+    async with nullcontext() if request.method == "GET" or reads_own_body else turn_at(request):
         yield

@@ -19,6 +19,7 @@ from service.http.interpreter import let_go
 from service.http.large_json import parse_in_slices
 from service.http.openapi import shared_schema
 from service.http.problems import no_room
+from service.http.turns import turn_at
 from service.ingest.limits import MAX_FILE_BYTES
 from service.ingest.schemas import Hints
 from service.ingest.uploads import MoreRecords, UploadedFile
@@ -79,7 +80,8 @@ async def spooled_form(
     except OSError as error:
         raise no_room(error) from None
     try:
-        yield form
+        async with turn_at(request):
+            yield form
     finally:
         await form.close()
 
@@ -95,7 +97,8 @@ async def _spooled_json(request: Request) -> AsyncIterator[IO[bytes]]:
         except OSError as error:
             raise no_room(error) from None
         file.seek(0)
-        yield file
+        async with turn_at(request):
+            yield file
 
 
 def _work_on_json(
