@@ -48,6 +48,7 @@ _UPLOAD_REPLIES: dict[int | str, dict[str, Any]] = {
     "2XX": {"model": DryRun, "description": "A dry run, with status 200."},
     **problems({415: "The body is neither a form with a file nor JSON."}),
 }
+_IS_SNAPSHOT = problems({409: "The dataset is a snapshot of a site's log."})
 _EXAMPLE_RECORDS = [
     {"blast_id": blast, "distance_m": distance_m, "charge_kg": charge_kg, "ppv_mm_s": ppv_mm_s}
     for blast, distance_m, charge_kg, ppv_mm_s in (
@@ -157,7 +158,7 @@ def list_records(
 @router.post(
     "/{dataset_id}/records",
     status_code=201,
-    responses=_UPLOAD_REPLIES,
+    responses=_UPLOAD_REPLIES | _IS_SNAPSHOT,
     openapi_extra=documented_body(MoreFile, MoreRecords, {"records": _EXAMPLE_RECORDS[:2]}),
 )
 @LOG_BODY
@@ -185,7 +186,9 @@ async def add_records(
     return _created(await handle_upload(request, MoreFile, MoreRecords, add))
 
 
-@router.post("/{dataset_id}/exclusions", status_code=201, response_model=Dataset)
+@router.post(
+    "/{dataset_id}/exclusions", status_code=201, response_model=Dataset, responses=_IS_SNAPSHOT
+)
 @LOG_BODY
 async def exclude_records(
     dataset_id: str, exclusion: ExclusionRequest, caller: CanTrain, database: Db

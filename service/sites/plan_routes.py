@@ -1,6 +1,7 @@
-"""A site's blast plans. A blast id may hold a slash, so these routes are registered last."""
+"""A site's blast plans."""
 
 from fastapi import APIRouter, Request
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from service.db.paging import Page
 from service.http.body_limits import BLAST_BODY
@@ -14,6 +15,14 @@ from service.sites import plans
 from service.sites.plan_schemas import PLAN_EXAMPLE, Delays, NewPlan, Plan, PlanFile, PlanSummary
 from service.sites.reading_routes import UNSUPPORTED, BlastId
 
+
+class _PlanId(PathConvertor):
+    """A blast id may hold a slash, but must not swallow the paths beneath a plan."""
+
+    regex = r"(?!.*/(?:readings/.|report$|loading\.csv$)).*"
+
+
+register_url_convertor("plan", _PlanId())
 router = APIRouter(prefix="/sites/{site}/blasts", tags=["Blast plans"])
 
 
@@ -25,7 +34,7 @@ def list_plans(site: SiteName, caller: CanPredict, db: Db, page: Paging) -> Page
 
 
 @router.put(
-    "/{blast_id:path}",
+    "/{blast_id:plan}",
     responses=problems(UNSUPPORTED),
     openapi_extra=documented_body(PlanFile, NewPlan, PLAN_EXAMPLE),
 )
@@ -45,14 +54,14 @@ async def store_plan(
     return await handle_upload(request, PlanFile, NewPlan, store)
 
 
-@router.get("/{blast_id:path}")
+@router.get("/{blast_id:plan}")
 def get_plan(site: SiteName, blast_id: BlastId, caller: CanPredict, db: Db) -> Plan:
     """A blast's plan, with its holes."""
     with db.read() as session:
         return plans.find_plan(session, find_site(session, caller, site).name, blast_id)
 
 
-@router.delete("/{blast_id:path}", status_code=204)
+@router.delete("/{blast_id:plan}", status_code=204)
 def remove_plan(site: SiteName, blast_id: BlastId, caller: CanTrain, db: Db) -> None:
     """Remove a blast's plan. Its readings stay as they are."""
     with db.write() as session:

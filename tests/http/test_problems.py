@@ -48,6 +48,9 @@ def test_a_method_that_a_path_lacks_is_answered_with_all_that_it_has(client):
     reply = client.delete("/jobs")
     assert problem(reply)[0] == 405
     assert {"GET", "POST"} <= set(reply.headers["allow"].split(", "))
+    assert client.put("/sites/pit/blasts/B/7/report", json={}).headers["allow"] == "GET"
+    assert client.get("/sites/pit/blasts/B7/readings/school").headers["allow"] == "DELETE, PUT"
+    assert client.put("/sites/pit/readings/confirm", json={}).headers["allow"] == "POST"
 
 
 @on_sqlite
