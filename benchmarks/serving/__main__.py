@@ -79,6 +79,7 @@ def measure_ppvcast(folder, seconds):
             return load(f"{url}/predict", one, seconds, key=key)
 
         results = {"idle": single()}
+        results["alone"] = load(f"{url}/predict", one, seconds, connections=1)
         results["batch"] = load(f"{url}/predict/batch", batch, seconds, connections=1)
         create = [PPVCAST, "keys", "create", "benchmark", "--scope", "train", *store]
         key = subprocess.run(create, check=True, capture_output=True, text=True).stdout.strip()
@@ -95,7 +96,7 @@ def peers_table(features):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.serving", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=5, help="of each of a figure's three runs")
+    parser.add_argument("--seconds", type=int, default=2, help="of each of a figure's three runs")
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -105,6 +106,7 @@ def main():
             "ppvcast": ours["idle"],
             "ppvcast, with a key": ours["key"],
             "ppvcast, with a key, while training fills the cores": ours["training"],
+            "ppvcast, on one connection": ours["alone"],
             "An empty FastAPI route": others.empty_route(seconds),
             "MLServer, scikit-learn MLP": others.mlserver(table, folder, seconds),
             "BentoML, scikit-learn MLP": others.bentoml(table, folder, seconds),
