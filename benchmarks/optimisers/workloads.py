@@ -61,9 +61,9 @@ WORKLOADS = {
     "A": Workload(8, 48, "relu", "absolute", rows=36, population=200, iterations=1000),
     "B": Workload(7, 5, "sigmoid", "squared", rows=56, population=350, iterations=400),
     "C": Workload(8, 20, "tanh", "squared", rows=5000, population=100, iterations=100),
-    "D": Workload(4, 12, "tanh", "squared", rows=400, population=150, iterations=10_000),
-    "E": Workload(12, 30, "relu", "absolute", rows=140, population=250, iterations=4000),
-    "F": Workload(6, 9, "sigmoid", "squared", rows=2000, population=80, iterations=6000),
+    "D": Workload(4, 12, "tanh", "squared", rows=400, population=150, iterations=30_000),
+    "E": Workload(12, 30, "relu", "absolute", rows=140, population=250, iterations=8000),
+    "F": Workload(6, 9, "sigmoid", "squared", rows=2000, population=80, iterations=12_000),
 }
 SEARCHES, WHOLE_JOBS = "ABC", "DEF"
 """The workloads that are timed as bare searches, and as jobs sent to a running service."""

@@ -5,10 +5,14 @@ imports the optimisers for their settings, so Numba is imported only once a kern
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
+from pickle import UnpicklingError
 from typing import Generic, ParamSpec
 
 Arguments = ParamSpec("Arguments")
+
+# What Numba raises, before it runs anything, if its cache has no folder or no room, or is damaged.
+_CACHE_FAULTS = RuntimeError, OSError, EOFError, UnpicklingError
 
 
 class Kernel(Generic[Arguments]):
@@ -20,20 +24,17 @@ class Kernel(Generic[Arguments]):
     def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
         try:
             self.compiled(*arguments, **keywords)
-        except OSError:
-            # The disk had no room for the machine code, which is now in memory all the same.
+        except _CACHE_FAULTS:
+            self.compiled = self._compile(cache=False)
             self.compiled(*arguments, **keywords)
 
     @cached_property
     def compiled(self) -> Callable[Arguments, None]:
+        return self._compile(cache=True)
+
+    def _compile(self, *, cache: bool) -> Callable[Arguments, None]:
         import numba
 
         # Sums may be regrouped and fused. The rest of `fastmath` would assume away an overflow.
-        jit = partial(
-            numba.njit, fastmath={"reassoc", "contract"}, error_model="numpy", no_cfunc_wrapper=True
-        )
-        try:
-            return jit(cache=True)(self._function)
-        except RuntimeError:
-            # There is no folder to keep the machine code in, so each process compiles its own.
-            return jit()(self._function)
+        jit = numba.njit(cache=cache, fastmath={"reassoc", "contract"}, error_model="numpy")
+        return jit(self._function)

@@ -34,9 +34,12 @@ def test_the_api_does_not_import_numba():
     assert run(code) == "set()"
 
 
-def test_a_second_process_loads_what_the_first_compiled(tmp_path, only_in):
+def test_a_later_process_loads_what_the_first_compiled_unless_it_is_damaged(tmp_path, only_in):
     outputs = [run(KEEP_BETTER, **only_in(tmp_path)) for _ in range(2)]
-    assert outputs == ["[1.0, 4.0] 0", "[1.0, 4.0] 1"]
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(b"")
+    outputs.append(run(KEEP_BETTER, **only_in(tmp_path)))
+    assert outputs == ["[1.0, 4.0] 0", "[1.0, 4.0] 1", "[1.0, 4.0] 0"]
 
 
 def test_a_kernel_runs_where_no_folder_can_be_made(tmp_path, only_in):
