@@ -13,7 +13,7 @@ from service.core.arrays import Floats, Ints
 from service.core.blasting.quantities import to_decibels, to_pascals
 from service.core.models.airblast import AirblastLaw
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
-from service.core.monitoring.scorecard import Scorecard, Scores, score_forecasts
+from service.core.monitoring.scorecard import ForecastScores, Scorecard, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
 from service.db.registry import SiteRow
@@ -136,7 +136,7 @@ def score_site(session: Session, site: str) -> Scorecard | None:
     return Scorecard(**dict(vibration), airblast=_score_airblast(columns[len(_VIBRATION) :], blast))
 
 
-def _score_airblast(columns: Floats, blast: Ints) -> Scores | None:
+def _score_airblast(columns: Floats, blast: Ints) -> ForecastScores | None:
     heard = np.isfinite(columns).all(axis=0)
     if not heard.any():
         return None

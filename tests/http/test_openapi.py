@@ -33,3 +33,9 @@ def test_every_example_runs_against_the_demo_site(client, database, run_jobs):
         for example in filter(None, examples(document, operation)):
             reply = client.request(method, path.format(**ids), json=aim(example, ids))
             assert reply.is_success, (operation["operationId"], reply.text)
+
+
+def test_no_two_schemas_share_a_name(client):
+    """FastAPI would tell them apart by their modules, and generators then drop one."""
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    assert [name for name in schemas if "__" in name] == []

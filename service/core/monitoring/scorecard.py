@@ -45,7 +45,7 @@ class Widening(NamedTuple):
     """Whether the cause is more than one unlucky blast, which a 95% bound must expect."""
 
 
-class Scores(Record):
+class ForecastScores(Record):
     """How readings of one quantity lay against their forecasts."""
 
     readings: int
@@ -60,21 +60,21 @@ class Scores(Record):
     """Whether they ran above the forecasts by more than one unlucky blast explains."""
 
 
-class Scorecard(Scores):
+class Scorecard(ForecastScores):
     """How a site's latest readings of PPV, up to 3,000, lay against its earlier forecasts."""
 
-    airblast: Scores | None = None
+    airblast: ForecastScores | None = None
     """The same for their airblast, as pressure. Null if none has had a forecast."""
 
 
 def score_forecasts(
     level: Floats, censoring: Ints, median: Floats, upper: Floats, widening: Floats, blast: Ints
-) -> Scores:
+) -> ForecastScores:
     """`upper` is each reading's bound as it was given, with its `widening` in it."""
     margin = np.log(upper / median) / (1 + widening)
     scores = scores_of(level, censoring, median, median * np.exp(margin))
     found = widening_after(scores, blast)
-    return Scores(
+    return ForecastScores(
         readings=len(scores),
         blasts=int(blast.max()) + 1,
         coverage=float(np.mean(scores <= 1 + widening)),
