@@ -80,6 +80,13 @@ def test_a_key_that_only_predicts_changes_nothing_and_sees_no_readings(client, d
         assert client.get(path, params=query).status_code == (403 if is_private else 200), path
 
 
+def test_every_page_opens(client, ids):
+    LoggedSite(client).add(HISTORY[12:18])
+    for path in paths(client, "GET", ids):
+        query = {"blast_id": "B1"} if path.endswith("assessment") else {}
+        assert client.get(path, params=query).status_code == 200, path
+
+
 def test_another_sites_key_finds_nothing(client, database, ids):
     token = sign_in(client, database, "admin", "other")
     for method, form in (("GET", None), ("POST", {"token": token})):
