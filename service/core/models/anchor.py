@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -79,8 +80,7 @@ class Anchor(Record):
         return self.model_validate(kept | fields)
 
     def station_rows(self, names: NDArray[np.object_]) -> Ints:
-        rows = self._rows
-        return np.array([rows.get(name, 0) for name in names.tolist()], dtype=np.intp)
+        return np.fromiter(map(self._rows.get, names.tolist(), repeat(0)), np.intp, len(names))
 
     def log_median(self, inputs: Inputs) -> Floats:
         ln_d = np.log(inputs.distance_m)

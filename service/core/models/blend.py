@@ -66,7 +66,8 @@ class BlendSetup:
                 effects = plain
             elif len(useful) < x.shape[1]:
                 effects = fit_site_effects(design, x[:, useful], effects.fit, floor)
-        own, rich = plain.hindsight(whole), effects.hindsight(whole)
+        own = plain.hindsight(whole)
+        rich = own if effects is plain else effects.hindsight(whole)
         richest = AnchoredSetup.around(effects, scaling)
         return cls(design.law, plain.anchor, richest, np.array([0 * own, own, rich, rich]))
 

@@ -1,5 +1,6 @@
 """Fits one algorithm on several subsets of the readings at once, so that they can share a pool."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -79,7 +80,11 @@ def fit_blend(
     distinct = {rows.tobytes(): rows for rows in wanted}
     setups = _set_up(BlendSetup.of, readings, list(distinct.values()), schedule.stage(0, 0.5))
     problems = [setup.richest.problem for setup in setups]
-    learned = learn_all(learner, problems, seed, schedule.stage(0.5, 1))
+    # A fit that only weighs others can do with half of the networks.
+    asked = len({rows.tobytes() for rows in subsets.all})
+    fewer = learner.model_copy(update={"members": math.ceil(learner.members / 2)})
+    learned = learn_all(fewer, problems[asked:], seed, schedule.stage(0.5, 0.6))
+    learned = learn_all(learner, problems[:asked], seed, schedule.stage(0.6, 1)) + learned
     fitted = dict(zip(distinct, zip(setups, learned, strict=True), strict=True))
 
     @cache
