@@ -153,8 +153,9 @@ def test_the_shared_recipe_applies_only_where_it_exists():
 def test_each_papers_protocol_is_documented_and_accepted(client, database, paper, runs):
     protocol = json.loads((EXAMPLES / f"{paper}.json").read_text())
     body = client.get("/openapi.json").json()["paths"]["/jobs"]["post"]["requestBody"]
-    assert body["content"]["application/json"]["examples"][paper]["value"] == protocol
     del protocol["dataset_id"]
+    shown = body["content"]["application/json"]["examples"][paper]["value"]
+    assert shown == protocol | {"site": "demo"}
     assert len(children(client, submit(client, store_demo(database).id, protocol))) == runs
 
 
