@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from service.core.optimisers.kernel import Kernel
-from service.core.optimisers.noise import uniform_noise
+from service.core.optimisers.noise import noise_table
 from service.core.optimisers.search import (
     Iterations,
     Points,
@@ -16,6 +17,9 @@ from service.core.optimisers.search import (
     Share,
     keep_better,
 )
+
+# The move is limited by memory, so r1 and r2 are held as 16-bit numbers in which this stands for 1.
+_ONE = 2**16 - 1
 
 
 class Pso(PopulationOptimiser):
@@ -38,9 +42,11 @@ class Pso(PopulationOptimiser):
         x = search.sample(self.population, rng)
         p_best, p_loss = x.copy(), search.evaluate(x)
         v, particles = np.zeros_like(x), np.arange(len(x))
-        factors = np.array([self.inertia, self.c1, self.c2], np.float32)
+        factors = np.array([self.inertia, self.c1 / _ONE, self.c2 / _ONE], np.float32)
         limits = self.max_velocity * search.width, search.lower, search.upper
-        r = uniform_noise(0, 1, x.shape, rng)
+        r = noise_table(
+            lambda size: rng.integers(_ONE + 1, size=size, dtype=np.uint16), x.shape, rng
+        )
         while True:
             yield
             _fly(x, v, p_best, search.best, factors, r(), r(), *limits)
@@ -54,8 +60,8 @@ def _fly(
     p_best: Points,
     g_best: Points,
     factors: Points,
-    r1: Points,
-    r2: Points,
+    r1: NDArray[np.uint16],
+    r2: NDArray[np.uint16],
     v_max: Points,
     lower: Points,
     upper: Points,
@@ -64,6 +70,7 @@ def _fly(
     for i in range(len(x)):
         for j in range(len(g_best)):
             own, social = p_best[i, j] - x[i, j], g_best[j] - x[i, j]
-            step = w * v[i, j] + c1 * r1[i, j] * own + c2 * r2[i, j] * social
+            c1_r1, c2_r2 = c1 * np.float32(r1[i, j]), c2 * np.float32(r2[i, j])
+            step = w * v[i, j] + c1_r1 * own + c2_r2 * social
             step = min(max(step, -v_max[j]), v_max[j])
             v[i, j], x[i, j] = step, min(max(x[i, j] + step, lower[j]), upper[j])

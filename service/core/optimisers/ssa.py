@@ -26,12 +26,15 @@ from service.core.optimisers.search import (
 
 _DEFAULT_SCOUTS = {"paper": 0.7, "original": 0.1}
 _EPSILON = 1e-30
+# exp's series, which is cut off at exp(±32), far beyond any bounds.
+_HALVINGS, _LARGEST_U = 6, np.float32(0.5)
+_C2, _C3, _C4, _C5 = (np.float32(1 / math.factorial(n)) for n in range(2, 6))
 _SIGMA = np.float32(0.5)
 _FORAGING, _FLEEING, _SCROUNGING, _SCOUTING, _ON_ELITE = range(5)
 
 
 class Draws(NamedTuple):
-    """The random numbers of one iteration. A bird uses those in its own row."""
+    """The random numbers of one iteration, with a row for each bird."""
 
     alarm: float
     """R2 ~ U(0, 1)."""
@@ -147,63 +150,72 @@ def _paper_moves(
 def original_step(
     options: Ssa, search: Search, x: Points, f: Floats, draws: Draws
 ) -> tuple[Points, Floats]:
-    """One iteration of Xue and Shen's equations 3 to 5. Rows are sorted by rank first."""
+    """One iteration of Xue and Shen's equations 3 to 5. A bird uses the draws of its rank."""
     order = f.argsort(kind="stable")
-    x, f = x[order], f[order]
-    worst, f_worst = x[-1].copy(), f[-1]
-    rank = np.arange(1, len(x) + 1)
-    q = draws.normal[:, :1]
+    worst, f_worst = x[order[-1]].copy(), f[order[-1]]
 
     def attempt(birds: Ints, moved: Points, ceilings: Floats | None = None) -> Floats:
-        losses = search.evaluate(search.clip(moved), ceilings)
+        losses = search.evaluate(moved, ceilings)
         keep_better(x, f, birds, moved, losses)
         return losses
 
     p = options.producer_count
+    producers, scroungers = order[:p], order[p:]
     if draws.alarm < options.safety_threshold:  # (3)
-        produced = x[:p] * _shrink(rank[:p], draws.alpha[:p], options)
+        produced = x[producers] * _shrink(np.arange(1, p + 1), draws.alpha[:p], options)
     else:
-        produced = x[:p] + q[:p]
-    leader = produced[attempt(rank[:p] - 1, produced).argmin()]
+        produced = x[producers] + draws.normal[:p, :1]
+    leader = produced[attempt(producers, search.clip(produced)).argmin()]
 
-    half = max(p, len(x) // 2)  # (4)
-    moved = np.empty_like(x[p:])
-    following, starving = moved[: half - p], moved[half - p :]
-    _follow(following, x[p:half], leader, draws.uniform[p:half])
-    _starving_exponents(starving, x[half:], worst, rank[half:])
-    np.exp(starving, out=starving)
-    starving *= q[half:]
-    attempt(rank[p:] - 1, moved, ceilings=f[p:])
+    moved = np.empty_like(x[p:])  # (4)
+    _scrounge(
+        moved, x, order, leader, worst, draws.normal, draws.uniform, search.lower, search.upper
+    )
+    attempt(scroungers, moved, ceilings=f[scroungers])
 
-    scouts = draws.scouts  # (5)
-    moved = search.best + draws.normal[scouts] * np.abs(x[scouts] - search.best)
+    scouts = order[draws.scouts]  # (5)
+    moved = search.best + draws.normal[draws.scouts] * np.abs(x[scouts] - search.best)
     is_best = f[scouts] <= search.best_loss
-    best = scouts[is_best]
-    k = draws.uniform[best, :1]
-    moved[is_best] = x[best] + k * np.abs(x[best] - worst) / (f[best, None] - f_worst + _EPSILON)
-    attempt(scouts, moved)
+    if len(best := scouts[is_best]):
+        k, gap = draws.uniform[draws.scouts[is_best], :1], f[best, None] - f_worst + _EPSILON
+        moved[is_best] = x[best] + k * np.abs(x[best] - worst) / gap
+    attempt(scouts, search.clip(moved))
     return x, f
 
 
 @Kernel
-def _follow(moved: Points, x: Points, leader: Points, signs: Points) -> None:
-    """x_P + mean(A·|x - x_P|), where A is the sign of each entry of `signs`."""
-    for i in range(len(x)):
-        total = np.float32(0)
-        for j in range(len(leader)):
-            total += math.copysign(x[i, j] - leader[j], signs[i, j])
-        offset = np.float32(total / len(leader))
-        for j in range(len(leader)):
-            moved[i, j] = leader[j] + offset
-
-
-@Kernel
-def _starving_exponents(exponents: Points, x: Points, worst: Points, rank: Ints) -> None:
-    """(x_worst - x) / i². NumPy's exp is vectorised and Numba's is not, so the caller takes it."""
-    for i in range(len(x)):
-        factor = np.float32(1 / (rank[i] * rank[i]))
-        for j in range(len(worst)):
-            exponents[i, j] = (worst[j] - x[i, j]) * factor
+def _scrounge(
+    moved: Points,
+    x: Points,
+    order: Ints,
+    leader: Points,
+    worst: Points,
+    normal: Points,
+    signs: Points,
+    lower: Points,
+    upper: Points,
+) -> None:
+    """Equation 4, for the birds that come after the producers in `order`."""
+    for n in range(len(moved)):
+        i = len(x) - len(moved) + n
+        bird = x[order[i]]
+        if i < len(x) // 2:
+            total = np.float32(0)
+            for j in range(len(leader)):
+                total += math.copysign(bird[j] - leader[j], signs[i, j])
+            offset = np.float32(total / len(leader))
+            for j in range(len(leader)):
+                moved[n, j] = min(max(leader[j] + offset, lower[j]), upper[j])
+        else:
+            # Numba's exp would not be vectorised. So e = exp(u) - 1 comes from its series, for an
+            # exponent that has been halved until it is small, and is then doubled back.
+            q, factor = normal[i, 0], np.float32(0.5**_HALVINGS / ((i + 1) * (i + 1)))
+            for j in range(len(leader)):
+                u = min(max((worst[j] - bird[j]) * factor, -_LARGEST_U), _LARGEST_U)
+                e = u + u * u * (_C2 + u * (_C3 + u * (_C4 + u * _C5)))
+                for _ in range(_HALVINGS):
+                    e = e * e + (e + e)
+                moved[n, j] = min(max(q + q * e, lower[j]), upper[j])
 
 
 def _shrink(rank: Ints, alpha: Floats, options: Ssa) -> Points:

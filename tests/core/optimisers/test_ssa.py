@@ -40,7 +40,8 @@ def algorithm_1(flock, draws):
 
 
 def xue_and_shen(flock, draws):
-    flock = sorted(flock, key=loss)
+    order = sorted(range(N), key=lambda i: loss(flock[i]))
+    flock = [flock[i] for i in order]
     worst, tried = flock[-1], []
 
     def attempt(i, bird):
@@ -70,7 +71,7 @@ def xue_and_shen(flock, draws):
         else:
             gap = loss(x) - loss(worst) + 1e-30
             attempt(i, [x[j] + k * abs(x[j] - worst[j]) / gap for j in range(D)])
-    return flock, tried
+    return [flock[order.index(i)] for i in range(N)], tried
 
 
 @pytest.mark.parametrize(
@@ -100,6 +101,22 @@ def test_one_step_equals_its_transcription(step, transcription, alarm, scouts, s
     np.testing.assert_allclose(np.concatenate(batches[1:]), tried, atol=1e-5)
     np.testing.assert_allclose(moved, expected, atol=1e-5)
     np.testing.assert_allclose(losses, [loss(bird) for bird in expected], atol=1e-4)
+
+
+def test_a_starving_birds_exponential_holds_far_from_zero():
+    exponents, batches = np.array([-1000, -20, -3, -1e-4, 0, 0.5, 8, 20]), []
+
+    def objective(points, ceilings):
+        batches.append(points.copy())
+        return np.ones(len(points))
+
+    limits, ones = np.full(len(exponents), 1e12), np.ones((4, len(exponents)), np.float32)
+    x = 0 * ones
+    x[2] = -(3**2) * exponents
+    draws = Draws(0.0, np.arange(0), np.ones(4), ones, ones)
+    search = Search(objective, -limits, limits, budget=100)
+    original_step(Ssa(population=4), search, x, np.arange(4.0), draws)
+    np.testing.assert_allclose(batches[1][1], np.exp(exponents), rtol=1e-4, atol=1e-6)
 
 
 def test_role_counts_round_up_from_exact_shares():

@@ -68,16 +68,16 @@ def _add_errors(
     """Each lane is a row. A total can only grow, so one above its ceiling skips the other rows."""
     blocks, columns, _ = table.shape
     inputs = columns - 2
-    outputs_start = hidden * (inputs + 1)
     for candidate in range(len(batch)):
         w = batch[candidate]
+        output = w[hidden * (inputs + 1) :]
         for block in range(blocks):
-            error = w[outputs_start + hidden] - load(table, block, inputs)
+            error = output[hidden] - load(table, block, inputs)
             for unit in range(hidden):
-                start = unit * (inputs + 1)
-                z = w[start + inputs] + w[start] * load(table, block, 0)
+                own = w[unit * (inputs + 1) :]
+                z = own[inputs] + own[0] * load(table, block, 0)
                 for i in range(1, inputs):
-                    z = z + w[start + i] * load(table, block, i)
+                    z = z + own[i] * load(table, block, i)
                 if relu:
                     h = max(z, 0.0)
                 else:
@@ -88,7 +88,7 @@ def _add_errors(
                     h = z * p / (1.0 + s * (_Q1 + s * (_Q2 + s * (_Q3 + s * _Q4))))
                     if sigmoid:
                         h = 0.5 + 0.5 * h
-                error = error + w[outputs_start + unit] * h
+                error = error + output[unit] * h
             size = error * error if squared else max(error, 0.0 - error)
             totals[candidate] += add_up(size * load(table, block, inputs + 1))
             if totals[candidate] > ceilings[candidate]:
