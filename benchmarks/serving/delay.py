@@ -62,7 +62,7 @@ def large_requests(api, features):
         "Nothing": [partial(time.sleep, 2)],
         f"A batch of {BLASTS:,}": [post("/predict/batch", site="simulated", blasts=blasts)],
         f"Four grids of {GRID} by {GRID}, with {GRID_HOLES} holes": [grid] * 4,
-        f"An assessment of {HOLES:,} holes at {RECEPTORS} receptors": [
+        f"An assessment of {HOLES:,} holes at {RECEPTORS:,} receptors": [
             post("/assess", **asking, holes=holes, receptors=receptors)
         ],
         "A charge table of 500 by 20": [
