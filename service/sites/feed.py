@@ -1,7 +1,7 @@
 """Add rows to a site's log. Each is new, a repeat, or held until a person confirms it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
@@ -43,13 +43,8 @@ def feed(
     fresh = [row for row, entry in zip(rows, repeats, strict=True) if entry is None]
     repeated = [entry for entry in repeats if entry]
 
-    entries = _new_entries(
-        session,
-        site,
-        fresh,
-        _unrepeated(related, repeated),
-        bool(repeated) and len(repeated) >= len(fresh),
-    )
+    resent = len(repeated) >= len(fresh)
+    entries = _new_entries(session, site, fresh, _unrepeated(related, repeated), resent)
     hold_if_quiet(session, site, entries)
     completed = list(_completions(rows, repeats))
     write_entries(session, site, entries + completed, source, related)
@@ -143,28 +138,19 @@ def _completions(rows: Sequence[Row], repeats: Sequence[Entry | None]) -> Iterat
         values = merged(row.values, entry.values)
         if values != entry.values:
             (time,) = order_times([values], entry.order_time)
-            reason = "Completed by a later upload."
-            yield Entry(
-                values,
-                entry.status,
-                time,
-                row.line,
-                reason,
-                None,
-                entry.forecast,
-                replaces=(entry,),
-            )
+            completed = entry.followed_by(entry.status, "Completed by a later upload.")
+            yield replace(completed, values=values, order_time=time, line=row.line)
 
 
 def _explain(held: Sequence[Entry]) -> Iterator[Notice]:
-    causes = Counter(entry.reason == TOO_QUIET for entry in held)
-    for quiet in causes:
-        lines = [entry.line or 0 for entry in held if (entry.reason == TOO_QUIET) == quiet]
-        cause = (
-            "are far quieter than the site's log, as if in the wrong unit"
-            if quiet
-            else "contradict stored readings of the same blast and place"
-        )
+    for quiet, cause in (
+        (True, "are far quieter than the site's log, as if in the wrong unit"),
+        (False, "contradict stored readings of the same blast and place"),
+    ):
+        if not (
+            lines := [entry.line or 0 for entry in held if (entry.reason == TOO_QUIET) == quiet]
+        ):
+            continue
         message = (
             f"{len(lines):,} reading(s) {cause} ({list_lines(lines, 20)}). They are kept, but held "
             "out of every fit until confirmed. POST /sites/{site}/readings/confirm does so."

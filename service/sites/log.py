@@ -59,10 +59,8 @@ class Entry:
             self.values,
             status,
             self.order_time,
-            None,
-            reason,
-            None,
-            self.forecast,
+            reason=reason,
+            forecast=self.forecast,
             replaces=(self,),
         )
 

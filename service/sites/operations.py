@@ -44,9 +44,9 @@ def changing_log(
 ) -> Iterator[tuple[Session, SiteRow]]:
     with database.write() as session:
         site = locked_site(session, caller, name, create=create)
-        before = site.log_position
+        before = site.last_entry
         yield session, site
-        if site.log_position != before:
+        if site.last_entry != before:
             keep_current(session, site)
         changes.record(session, site)
 

@@ -103,7 +103,10 @@ def _first_readings(entries: Sequence[Entry], related: Sequence[Entry]) -> Itera
             for other in others
             if None in (date, other.values.date) or date == other.values.date
         )
-        yield next(same_blast, None)
+        first = next(same_blast, None)
+        # With another charge, a contradiction may well be a new blast under an old number.
+        reused = first and entry.contradicts and first.values.charge_kg != entry.values.charge_kg
+        yield None if reused else first
 
 
 def forecast_of(
@@ -120,17 +123,22 @@ def score_site(session: Session, site: str) -> Scorecard | None:
     """From the stored forecasts alone, so that a correction or a withdrawal counts at once."""
     # Times are only compared with each other, so they are not parsed.
     times = (sa.cast(column, sa.Text) for column in (ReadingRow.date, ReadingRow.logged_at))
-    labels = ReadingRow.blast_key, ReadingRow.station, *times, ReadingRow.charge_kg
+    held = ReadingRow.status == "held"
+    labels = ReadingRow.blast_key, ReadingRow.station, *times, ReadingRow.charge_kg, held
+    # Evidence of more vibration does not wait to be confirmed.
+    counted = ReadingRow.status.in_(FITTED) | (
+        held & (ReadingRow.ppv_mm_s > ReadingRow.forecast_upper_mm_s)
+    )
     latest = (
         sa.select(*labels, *_VIBRATION, *_AIRBLAST)
-        .where(ReadingRow.site == site, CURRENT, ReadingRow.status.in_(FITTED))
+        .where(ReadingRow.site == site, CURRENT, counted)
         .order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
         .limit(RECENT_READINGS)
     )
     rows = [row for row in session.connection().execute(latest).all()[::-1] if row.forecast_mm_s]
     if not rows:
         return None
-    columns, blast = np.array([row[5:] for row in rows], np.float64).T, _blasts(rows)
+    columns, blast = np.array([row[len(labels) :] for row in rows], np.float64).T, _blasts(rows)
     level, censoring, median, upper, widening = columns[: len(_VIBRATION)]
     vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
     return Scorecard(**dict(vibration), airblast=_score_airblast(columns[len(_VIBRATION) :], blast))
@@ -146,9 +154,12 @@ def _score_airblast(columns: Floats, blast: Ints) -> ForecastScores | None:
 
 
 def _blasts(rows: Sequence[Sequence[Any]]) -> Ints:
-    """Rows with no blast id and no date are one blast only if they also came together."""
+    """Rows that are held, or have no blast id and no date, must also have come together."""
     groups, _ = group_blasts(
         [ReadingValues(row[0], row[1], row[2], None, row[4], None, EXACT) for row in rows]
     )
-    arrivals = (None if blast or date else logged_at for blast, _, date, logged_at, *_ in rows)
+    arrivals = (
+        logged_at if held or not (blast or date) else None
+        for blast, _, date, logged_at, _, held, *_ in rows
+    )
     return number_labels(zip(groups.tolist(), arrivals, strict=True))

@@ -49,15 +49,14 @@ def prepare_snapshot(session: Session, site: SiteRow) -> tuple[Snapshot, Reading
     rows = {"received": len(log), "used": used, "censored": len(log) - used}
     rows |= {"rejected": 0, "excluded": 0}
     profile = profile_of(session, site, values)
-    return Snapshot(
-        site.log_position, site.ppv_kind, site.features, rows, log.blast_count, law, profile
-    ), log
+    described = site.log_position, site.ppv_kind, site.features
+    return Snapshot(*described, rows, log.blast_count, law, profile), log
 
 
 def store_snapshot(session: Session, site: SiteRow, snapshot: Snapshot) -> DatasetRow:
     """Call with the site locked. Its law becomes the site's, unless the site has a later one."""
     newest = law_dataset(session, site)
-    position = newest.log_position or 0 if newest else 0
+    position = site.log_position - changes_since_law(session, site)
     if newest and position == snapshot.position:
         return newest
     same = sa.select(DatasetRow).filter_by(

@@ -50,7 +50,7 @@ def test_a_stored_database_gives_the_replies_that_it_gave(release, tmp_path):
             now = leaves(client.request(call["method"], call["path"], json=call["body"]).json())
             # A later release may add fields and reword messages.
             then = {at: leaf for at, leaf in leaves(call["reply"]).items() if at[-1] != "message"}
-            if call["path"] == "/assess":
+            if (release.name, call["path"]) == ("0.1.0", "/assess"):
                 # Its receptor lies far outside its station's readings, where a discount now fades.
                 assert now["max_charge_kg",] <= then["max_charge_kg",]
                 then = {at: leaf for at, leaf in then.items() if at[-1] not in RAISED_BY_CAUTION}

@@ -87,6 +87,20 @@ def test_old_records_sent_late_do_not_undo_a_widening(site):
     assert site.shown()["scorecard"]["widening"] == widening > 0.5
 
 
+def test_loud_blasts_under_reused_numbers_are_held_but_widen_the_bound(site):
+    before = site.allowed()["charge_kg"]
+    for number in range(4):
+        old = HISTORY[3 * number : 3 * number + 3]
+        place = {"distance_m": 300, "charge_kg": 120}
+        loud = 4 * site.predict()["upper_mm_s"]
+        assert site.add([each | place | {"ppv_mm_s": loud} for each in old])["held"] == 3
+
+    assert "drifted" in codes(site.allowed())
+    assert site.allowed()["charge_kg"] < 0.6 * before
+    site.confirm(decision="withdraw")
+    assert site.allowed()["charge_kg"] == before
+
+
 def test_held_readings_do_not_push_loud_ones_off_the_scorecard(site, monkeypatch):
     monkeypatch.setattr(scorecard, "RECENT_READINGS", 12)
     loud, wrong = site.blasts_at(3, 4), site.blasts_at(1 / 25.4, 4, "wrong")
