@@ -7,7 +7,7 @@ from contourpy import contour_generator
 
 from service.core.arrays import Floats
 from service.core.blasting import inversion
-from service.core.blasting.geometry import Geometry
+from service.core.blasting.geometry import LEAST_DISTANCE_M
 from service.core.blasting.units import M_PER_FT, MM_PER_IN
 from service.core.errors import Refusal
 from service.design.blast_schemas import Contour, Contours, Grid, GridRequest, Level, Lines
@@ -68,7 +68,10 @@ def grid(serving: ServingModels, request: GridRequest) -> Grid:
 
 def _fired(designer: Designer, pattern: Pattern, case: Case, points: Floats) -> Floats:
     """Rows of the distance, charge, median and bound of the window that governs at each point."""
-    distance_m, _ = Geometry().distances(pattern.holes, points[:, None])
+    from scipy.spatial.distance import cdist  # Only maps need it, so the API starts without it.
+
+    distance_m = cdist(points[:, :2], pattern.holes[:, :2])
+    np.maximum(distance_m, LEAST_DISTANCE_M, out=distance_m)
     inputs = designer.predictor.inputs([case]).take(np.zeros(len(points), dtype=np.intp))
     nearest = pattern.holes[distance_m.argmin(axis=1)]
     inputs = replace(inputs, positions=np.hstack([nearest, points]))

@@ -20,7 +20,8 @@ from service.sites.plan_schemas import Delays, NewPlan
 
 AnyFiring = TypeVar("AnyFiring", bound=Firing)
 
-_PAIRS_AT_ONCE = 1_000_000
+# Few enough for their distances to stay in the processor's cache.
+_PAIRS_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ def name_key(name: str | None) -> str | None:
     return name and fold_name(name)
 
 
+@lru_cache(maxsize=2**16)
 def rounded(number: float | None) -> float | None:
     """Without the last bits, in which a spreadsheet's copy of a number may differ."""
     return number and float(f"{number:.12g}")
@@ -40,16 +41,20 @@ def find_repeats(
     Stored rows with the same id are versions of one reading, and the first that fits is taken.
     Of the features only those in `design` are compared, since a serial number may change.
     """
+    if not stored:
+        return [None] * len(new)
     ids = reading_ids or range(len(stored))
     # Rows by their numbers alone and with their blast, each without those already taken.
     waiting: dict[Hashable, dict[int, None]] = defaultdict(dict)
+    sent = list(map(_numbers, new))
+    wanted = set(sent)
     for index, each in enumerate(stored):
-        numbers = _numbers(each)
-        waiting[numbers][index] = waiting[numbers, name_key(each.blast_id)][index] = None
+        if (numbers := _numbers(each)) in wanted:
+            waiting[numbers][index] = waiting[numbers, name_key(each.blast_id)][index] = None
     taken: set[int] = set()
 
-    def repeated(row: ReadingValues) -> int | None:
-        numbers, blast = _numbers(row), name_key(row.blast_id)
+    def repeated(row: ReadingValues, numbers: Hashable) -> int | None:
+        blast = name_key(row.blast_id)
         for key in [(numbers, blast), (numbers, None)] if blast else [numbers]:
             for index in waiting.get(key, ()):
                 if ids[index] not in taken and _agree(row, stored[index], design):
@@ -58,7 +63,7 @@ def find_repeats(
                     return index
         return None
 
-    return [repeated(row) for row in new] if stored else [None] * len(new)
+    return list(map(repeated, new, sent))
 
 
 def seen_before(new: Sequence[ReadingValues], stored: Sequence[ReadingValues]) -> Mask:

@@ -109,11 +109,14 @@ def governing_holes(distance_m: Floats, charge_kg: Floats, level: Level) -> Ints
     order = np.argsort(-charge_kg, kind="stable")
     starts = np.flatnonzero(np.diff(charge_kg[order], prepend=np.inf))
     masses = charge_kg[order][starts]
-    nearest = np.minimum.reduceat(distance_m[:, order], starts, axis=1)
+    nearest = np.minimum.reduceat(distance_m.take(order, axis=1), starts, axis=1)
     contends = np.diff(np.minimum.accumulate(nearest, axis=1), prepend=np.inf) < 0
     point, mass = np.nonzero(contends)
     levels = np.full(nearest.shape, -np.inf)
     levels[point, mass] = level(point, nearest[point, mass], masses[mass])
-    of_winning_mass = charge_kg == masses[levels.argmax(axis=1)][:, None]
-    hole: Ints = np.where(of_winning_mass, distance_m, np.inf).argmin(axis=1)
+    winning, groups = levels.argmax(axis=1), np.split(order, starts[1:])
+    hole = np.empty(len(distance_m), dtype=np.intp)
+    for won in np.unique(winning).tolist():
+        points, holes = np.flatnonzero(winning == won), groups[won]
+        hole[points] = holes[distance_m[np.ix_(points, holes)].argmin(axis=1)]
     return hole
