@@ -70,7 +70,7 @@ def _fired(designer: Designer, pattern: Pattern, case: Case, points: Floats) -> 
     """Rows of the distance, charge, median and bound of the window that governs at each point."""
     from scipy.spatial.distance import cdist  # Only maps need it, so the API starts without it.
 
-    distance_m = cdist(points[:, :2], pattern.holes[:, :2])
+    distance_m = np.asarray(cdist(points[:, :2], pattern.holes[:, :2]), dtype=np.float64)
     np.maximum(distance_m, LEAST_DISTANCE_M, out=distance_m)
     inputs = designer.predictor.inputs([case]).take(np.zeros(len(points), dtype=np.intp))
     nearest = pattern.holes[distance_m.argmin(axis=1)]

@@ -33,6 +33,9 @@ STEP = 0.5
 RUNS = range(3, 9)
 # A steady site with one reading a blast passes this after about one blast in a hundred.
 _BEYOND_CHANCE = 2.75
+# The mean of a blast is as uncertain as one reading, until it has many. Then only the share of the
+# variance that they have in common is left, which is taken at the high end.
+_MANY, _MOST_SHARED = 10, 0.7
 # Five times the usual margin covers even readings that were sent in the wrong unit.
 MOST_WIDENING = 4.0
 _SCORE_DEVIATION = 1 / float(ndtri(DEFAULT_CONFIDENCE))
@@ -105,15 +108,18 @@ def widening_after(scores: Floats, blast: Ints) -> Widening:
         exceeded = sum(score > 1 + broken for score in islice(in_order, size)) / size
         step = STEP * size / (size + 1)
         broken = min(max(broken + step * (exceeded - (1 - DEFAULT_CONFIDENCE)), 0), MOST_WIDENING)
-    bias = _clear_bias(np.bincount(blast, scores) / sizes)
+    bias = _clear_bias(np.bincount(blast, scores) / sizes, sizes)
     one_blast = STEP * sizes.max() / (sizes.max() + 1)
     share = round(min(max(broken, bias), MOST_WIDENING), 6)
     return Widening(share, bool(broken > one_blast or bias))
 
 
-def _clear_bias(blast_means: Floats) -> float:
+def _clear_bias(blast_means: Floats, sizes: Ints) -> float:
     # One wild blast is the other term's business, and must not pass for a run.
     capped = np.minimum(blast_means, 3 * _SCORE_DEVIATION)
     runs = [k for k in RUNS if k <= len(blast_means)]
-    clear = [k for k in runs if capped[-k:].mean() * k**0.5 > _BEYOND_CHANCE * _SCORE_DEVIATION]
+    variance = _SCORE_DEVIATION**2 * np.minimum(
+        1, _MOST_SHARED + (1 - _MOST_SHARED) * _MANY / sizes
+    )
+    clear = [k for k in runs if capped[-k:].sum() > _BEYOND_CHANCE * variance[-k:].sum() ** 0.5]
     return max((float(capped[-k:].mean()) for k in clear), default=0.0)

@@ -29,6 +29,11 @@ def test_a_run_of_high_readings_under_the_bound_raises_it_by_as_much():
     assert after(*[[0.9]] * 2) == (0, False)
 
 
+def test_blasts_of_many_readings_show_a_smaller_bias():
+    assert after(*[[0.8] * 80] * 4) == (pytest.approx(0.8), True)
+    assert after(*[[0.8] * 3] * 4) == (0, False)
+
+
 def test_one_wild_reading_is_no_drift():
     assert not after([0], [0], [0], [9]).drifted
 
