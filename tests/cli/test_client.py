@@ -6,6 +6,7 @@ import math
 import re
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -136,7 +137,9 @@ def test_ctrl_c_cancels_the_job(live):
         "--recipe=paper",
         *options,
     ]
-    with subprocess.Popen([*line, f"--url={live.base_url}"]) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and their children inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*line, f"--url={live.base_url}"], preexec_fn=heed_ctrl_c) as process:
         try:
             eventually(lambda: live.get("/jobs?site=halted&status=running").json()["items"])
         finally:

@@ -34,7 +34,8 @@ def page(browser, ids, tmp_path):
 def unfold(page, name):
     block = page.locator(f".opblock[id$='-{name}']")
     block.locator(".opblock-summary-control").dispatch_event("click")
-    block.locator(".execute").wait_for()
+    # Execute shows a moment before Swagger UI has read the operation, and a click then is lost.
+    block.locator(".responses-wrapper .response").first.wait_for()
     return block
 
 

@@ -7,7 +7,7 @@ SMALL_NETWORK = {"algorithm": "pso-ann", "options": {"population": 10, "iteratio
 ENDLESS = {
     "algorithm": "pso-ann",
     "recipe": "paper",
-    "options": {"population": 200, "iterations": 100_000},
+    "options": {"population": 2000, "iterations": 100_000},
 }
 """Runs for minutes, so a test can count on finding it still running."""
 
