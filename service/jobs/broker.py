@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from celery import Celery
 
 TASK_NAME = "ppvcast.run_jobs"
+# Without it, a frozen Redis holds a publisher for over half a minute.
+_TIMEOUT_S = 2
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +24,13 @@ def celery_app(settings: Settings) -> "Celery":
     if settings.broker_file:
         settings.broker_file.parent.mkdir(parents=True, exist_ok=True)
     url = _url(settings)
-    # Without timeouts, a frozen Redis holds a publisher for over half a minute.
-    timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}
+    timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _TIMEOUT_S)
     app = Celery("ppvcast", set_as_current=False, fixups=[])
     app.conf.update(
         # Unlike `broker_url`, these two outrank a stray CELERY_BROKER_URL in the environment.
         broker_read_url=url,
         broker_write_url=url,
-        broker_transport_options={"max_retries": 0, **timeouts},
+        broker_transport_options={"max_retries": 0, **(timeouts if settings.broker_url else {})},
         task_default_queue=settings.queue,
         task_publish_retry=False,
         task_ignore_result=True,
@@ -71,7 +72,8 @@ class Broker:
 
     def answers(self) -> bool:
         try:
-            with self._app.connection_for_write() as connection:
+            # From the pool, since closing one to the embedded broker does not free it.
+            with self._app.pool.acquire(block=True, timeout=_TIMEOUT_S) as connection:
                 connection.default_channel.queue_declare(self._settings.queue, auto_delete=False)
         except Exception as error:
             log.warning("The broker is not answering", extra={"error": str(error)})
