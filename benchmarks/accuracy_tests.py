@@ -9,6 +9,7 @@ import numpy as np
 
 from service.core.arrays import Floats
 from service.core.monitoring.gate import check_against_log
+from service.core.monitoring.learning import LATEST_BLASTS, widening_left
 from service.core.monitoring.scorecard import scores_of, widening_after
 from service.core.readings import EXACT, POSITION_FIELDS, Inputs, Readings, number_labels
 from service.core.spec import TrainingSpec
@@ -103,15 +104,20 @@ def next_blasts_of_usbm(site, steps):
 
 def next_blasts(site, steps, spec):
     """As a site answers: by the model if nothing objects to it, widened after broken bounds."""
-    misses, scores, blasts = [], np.zeros(0), np.zeros(0, int)
+    misses, asked, scores, blasts = [], [], np.zeros(0), np.zeros(0, int)
     for old, new in steps:
         log, later = site.take(old), site.take(new)
-        trained = train(log, spec)
+        trained, widening = train(log, spec), widening_after(scores, blasts).share
         if trained.report.objections or check_against_log(trained.model, len(log), log).objections:
             trained = train_site_law(log)
+        elif widening:
+            latest = site.blast >= log.blast_count - LATEST_BLASTS
+            forecasts = [(model, site.inputs.take(rows & latest)) for model, rows in asked]
+            widening = widening_left(widening, trained.model, [f for f in forecasts if len(f[1])])
         forecast = trained.model.forecast(later.inputs)
-        upper = forecast.widened(widening_after(scores, blasts).share).upper()
+        upper = forecast.widened(widening).upper()
         misses.append(Misses.of(later.ppv_mm_s, forecast.median, upper))
+        asked.append((trained.model, new))
         own = scores_of(later.ppv_mm_s, later.censoring, forecast.median, forecast.upper())
         scores = np.append(scores, own)
         blasts = np.append(blasts, later.blast + blasts.max(initial=-1) + 1)

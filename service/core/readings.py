@@ -37,6 +37,10 @@ class Inputs:
             self.distance_m[rows], self.charge_kg[rows], self.station[rows], features, positions
         )
 
+    def at_unknown_place(self) -> Self:
+        """The same blasts and distances, with nothing said of where they are felt."""
+        return replace(self, station=np.full(len(self), NO_STATION, object), positions=None)
+
     def columns(self) -> dict[str, Floats]:
         """Every numeric input by name."""
         return {"distance_m": self.distance_m, "charge_kg": self.charge_kg, **self.features}

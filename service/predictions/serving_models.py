@@ -30,7 +30,7 @@ from service.registry.operations import (
     load_fitted,
     objections_to,
 )
-from service.registry.widening import bound_notices, drift_notices, site_widening
+from service.registry.widening import bound_notices, drift_notices, law_widening, site_widening
 
 _NO_SITE = Notice(code="no_site", message="No site or model was named.")
 _NO_MODEL = Notice(code="no_model", message="The site has no chosen model.")
@@ -64,7 +64,8 @@ def load_site(session: Session, name: str) -> ServingModels:
     model, law = (
         session.get(ModelRow, each) if each else None for each in (site.model_id, site.law_id)
     )
-    return _load(session, site, model, law, site, site_widening(site), bound_notices(site))
+    widenings = site_widening(site), law_widening(site)
+    return _load(session, site, model, law, site, widenings, bound_notices(site))
 
 
 def load_pinned(session: Session, model_id: str) -> ServingModels:
@@ -73,7 +74,7 @@ def load_pinned(session: Session, model_id: str) -> ServingModels:
     site = find_site(session, Caller(), model.site)
     dataset = session.get_one(DatasetRow, model.dataset_id)
     law = find_site_law(session, dataset.id)
-    return _load(session, site, model, law, dataset, 0.0, drift_notices(site, widened=False))
+    return _load(session, site, model, law, dataset, (0.0, 0.0), drift_notices(site, widened=False))
 
 
 def load_predictor(session: Session, model_id: str | None) -> Predictor | None:
@@ -89,17 +90,17 @@ def _load(
     model: ModelRow | None,
     law: ModelRow | None,
     inputs_of: SiteRow | DatasetRow,
-    widening: float,
+    widenings: tuple[float, float],
     notices: list[Notice],
 ) -> ServingModels:
-    def as_served(row: ModelRow, source: Source) -> Predictor | Notice:
+    def as_served(row: ModelRow, source: Source, widening: float) -> Predictor | Notice:
         found = _predictor(session, row, source)
         if isinstance(found, Notice):
             return found
         return replace(found, widening=widening, notices=[*notices, *found.notices])
 
-    first = as_served(model, "model") if model else _NO_MODEL
-    second = as_served(law, "site_usbm") if law else None
+    first = as_served(model, "model", widenings[0]) if model else _NO_MODEL
+    second = as_served(law, "site_usbm", widenings[1]) if law else None
     fallback = second if isinstance(second, Predictor) else _LAST_RESORT
     fitted = first.model if isinstance(first, Predictor) else None
     aliases = input_aliases(inputs_of) if model or law else None

@@ -10,6 +10,11 @@ def site_widening(site: SiteRow) -> float:
     return float(max((found or {}).get("widening", 0) for found in (site.scorecard, site.verdict)))
 
 
+def law_widening(site: SiteRow) -> float:
+    """The law gets no credit for what the site's model has learned."""
+    return site_widening(site) + float((site.scorecard or {}).get("learned", 0))
+
+
 def airblast_widening(site: SiteRow) -> float:
     return float(((site.scorecard or {}).get("airblast") or {}).get("widening", 0))
 
@@ -25,9 +30,13 @@ def drift_notices(site: SiteRow, *, widened: bool = True) -> list[Notice]:
         notices.append(Notice(code="drifted", message=message))
     if not (scorecard and scorecard.drifted):
         return notices
+    raised = (
+        "the site has retrained on them and raised its bound"
+        if scorecard.learned
+        else f"the bound's margin has been widened by {site_widening(site):.0%}"
+    )
     remedy = (
-        f"so the bound's margin has been widened by {site_widening(site):.0%}. Look for a change "
-        "in the ground, the blasts or the instruments."
+        f"so {raised}. Look for a change in the ground, the blasts or the instruments."
         if widened
         else "and a request by `model_id` makes no allowance for that. Ask by `site` instead."
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from service.core.arrays import Floats, Ints
 from service.core.blasting.quantities import to_decibels, to_pascals
 from service.core.models.airblast import AirblastLaw
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
+from service.core.monitoring.learning import LATEST_BLASTS, widening_left
 from service.core.monitoring.scorecard import ForecastScores, Scorecard, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
@@ -23,7 +25,7 @@ from service.predictions.serving_models import load_predictor
 from service.predictions.site_facts import stored_profile
 from service.registry.widening import airblast_widening, site_widening
 from service.sites.blast_groups import group_blasts
-from service.sites.log import CURRENT, Entry, StoredForecast
+from service.sites.log import CURRENT, Entry, StoredForecast, find_entries
 from service.sites.matching import name_key
 from service.sites.profile import profile_at
 from service.sites.snapshots import changes_since_law
@@ -44,6 +46,7 @@ _AIRBLAST = (
     ReadingRow.forecast_airblast_upper_db,
     ReadingRow.forecast_airblast_widening,
 )
+_NUMBERS = len(_VIBRATION) + len(_AIRBLAST)
 _Forecaster = tuple[str | None, float | None]
 
 
@@ -119,8 +122,30 @@ def forecast_of(
     return readings, forecast
 
 
-def score_site(session: Session, site: str) -> Scorecard | None:
-    """From the stored forecasts alone, so that a correction or a withdrawal counts at once."""
+def score_site(session: Session, site: SiteRow, *, retrained: bool = False) -> None:
+    """From the stored forecasts alone, so that a correction or a withdrawal counts at once.
+
+    A model that has just been `retrained` on the readings is credited with what it has learned.
+    """
+    rows = _latest_rows(session, site.name)
+    if not rows:
+        site.scorecard = None
+        return
+    columns, blast = np.array([row[-_NUMBERS:] for row in rows], np.float64).T, _blasts(rows)
+    level, censoring, median, upper, widening = columns[: len(_VIBRATION)]
+    vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
+    left = vibration.widening
+    if retrained and left:
+        latest = compress(rows, blast > blast.max() - LATEST_BLASTS)
+        left = _widening_left(session, site, left, [row.entry for row in latest])
+    site.scorecard = Scorecard(
+        **dict(vibration) | {"widening": left},
+        learned=round(vibration.widening - left, 6),
+        airblast=_score_airblast(columns[len(_VIBRATION) :], blast),
+    ).model_dump()
+
+
+def _latest_rows(session: Session, site: str) -> list[sa.Row[Any]]:
     # Times are only compared with each other, so they are not parsed.
     times = (sa.cast(column, sa.Text) for column in (ReadingRow.date, ReadingRow.logged_at))
     held = ReadingRow.status == "held"
@@ -130,18 +155,30 @@ def score_site(session: Session, site: str) -> Scorecard | None:
         held & (ReadingRow.ppv_mm_s > ReadingRow.forecast_upper_mm_s)
     )
     latest = (
-        sa.select(*labels, *_VIBRATION, *_AIRBLAST)
+        sa.select(*labels, ReadingRow.entry, *_VIBRATION, *_AIRBLAST)
         .where(ReadingRow.site == site, CURRENT, counted)
         .order_by(ReadingRow.order_time.desc(), ReadingRow.reading.desc())
         .limit(RECENT_READINGS)
     )
-    rows = [row for row in session.connection().execute(latest).all()[::-1] if row.forecast_mm_s]
-    if not rows:
-        return None
-    columns, blast = np.array([row[len(labels) :] for row in rows], np.float64).T, _blasts(rows)
-    level, censoring, median, upper, widening = columns[: len(_VIBRATION)]
-    vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
-    return Scorecard(**dict(vibration), airblast=_score_airblast(columns[len(_VIBRATION) :], blast))
+    return [row for row in session.connection().execute(latest).all()[::-1] if row.forecast_mm_s]
+
+
+def _widening_left(session: Session, site: SiteRow, widening: float, entries: list[int]) -> float:
+    by_model: dict[str | None, list[ReadingValues]] = defaultdict(list)
+    for entry in find_entries(session, site.name, ReadingRow.entry.in_(entries)):
+        by_model[entry.forecast and entry.forecast.model_id].append(entry.values)
+    models = {each: load_predictor(session, each) for each in [site.model_id, *by_model]}
+    fitted = {each: found.model for each, found in models.items() if found and found.model}
+    if not (model := fitted.get(site.model_id)):
+        return widening
+    features = {name for each in fitted.values() for name in each.features}
+    positions = station_positions(session, site.name)
+    forecasts = [
+        # A version that has since been deleted shows no rise.
+        (fitted.get(each, model), as_readings(values, np.arange(len(values)), features, positions))
+        for each, values in by_model.items()
+    ]
+    return widening_left(widening, model, [(then, each.inputs) for then, each in forecasts])
 
 
 def _score_airblast(columns: Floats, blast: Ints) -> ForecastScores | None:

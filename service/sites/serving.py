@@ -19,6 +19,7 @@ from service.keys.access import Caller
 from service.registry import changes
 from service.registry.operations import find_model, load_fitted, lock_site, objections_to
 from service.sites.log import load_log
+from service.sites.scorecard import score_site
 
 Policy = Literal["if_none", "always", "never"]
 
@@ -192,4 +193,5 @@ def _serve(
         ServingRow(site=site.name, model_id=model_id, action=action, key_id=key_id, started_at=now)
     )
     site.model_id, site.pinned, site.verdict = model_id, False, None
+    score_site(session, site, retrained=action in ("retrained", "chosen_by_job"))
     changes.record(session, site)

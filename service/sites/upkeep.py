@@ -38,8 +38,7 @@ def write_entries(
 
 def keep_current(session: Session, site: SiteRow) -> None:
     """Bring the scorecard and the law up to date with the log, and have the model retrained."""
-    scorecard = score_site(session, site.name)
-    site.scorecard = scorecard.model_dump() if scorecard else None
+    score_site(session, site)
     if snapshots.law_is_due(session, site):
         _refit_law(session, site)
     retrain_if_due(session, site)

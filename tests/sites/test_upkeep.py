@@ -5,6 +5,7 @@ import pytest
 
 from service.core.base import Notice
 from service.jobs.leases import claim
+from service.predictions.serving_models import load_site
 from service.sites import pruning, scorecard, snapshots
 from service.training import handlers
 from tests.support.quarry import codes
@@ -52,6 +53,34 @@ def test_four_loud_blasts_cut_the_charge_at_once(site, run_jobs, pinned):
     )
     run_jobs()
     assert site.allowed()["charge_kg"] < 0.6 * before["charge_kg"]
+
+
+def test_retraining_on_loud_blasts_does_not_count_them_twice(site, run_jobs):
+    first = site.train(run_jobs, **LAW_JOB)["model_id"]
+    for blast in site.blasts_at(3, 4):
+        site.add(blast)
+    widened, asked = site.predict(), site.shown()["scorecard"]["widening"]
+
+    run_jobs()
+
+    retrained, card = site.predict(), site.shown()["scorecard"]
+    assert retrained["ppv_mm_s"] > 1.05 * widened["ppv_mm_s"]
+    assert retrained["upper_mm_s"] == pytest.approx(widened["upper_mm_s"], rel=0.03)
+    assert card["widening"] + card["learned"] == pytest.approx(asked)
+    assert "drifted" in codes(retrained)
+    assert site.request("POST", "/rollback")["model_id"] == first
+    assert site.predict()["upper_mm_s"] == widened["upper_mm_s"]
+
+
+def test_the_fallback_gets_no_credit_for_what_the_model_has_learned(site, run_jobs, database):
+    site.train(run_jobs, **LAW_JOB)
+    for blast in site.blasts_at(3, 4):
+        site.add(blast)
+    asked = site.shown()["scorecard"]["widening"]
+    run_jobs()
+    with database.read() as session:
+        serving = load_site(session, site.name)
+    assert serving.model.widening < serving.fallback.widening == pytest.approx(asked)
 
 
 def test_the_scorecard_matches_the_stored_forecasts_and_follows_a_withdrawal(site):

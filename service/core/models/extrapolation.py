@@ -19,7 +19,7 @@ from service.core.arrays import Floats
 from service.core.models.anchor import LEAST_FALL, STATION_REACH
 from service.core.models.forecast import Floor, Forecast
 from service.core.models.laws import Law
-from service.core.readings import NO_STATION, Inputs
+from service.core.readings import Inputs
 
 # A station's readings speak for distances this much nearer or farther, as blasts move about.
 _REACH = math.exp(STATION_REACH)
@@ -36,11 +36,10 @@ def fade_discount(
     if not rows.any():
         return own
     asked = inputs.take(rows)
-    anywhere = replace(asked, station=np.full(len(asked), NO_STATION, object), positions=None)
     at_edge = forecast(replace(asked, distance_m=edge[rows]))
     ratio = np.maximum(asked.distance_m / edge[rows], 1e-9)
     carried = at_edge.median * ratio ** -np.where(ratio < 1, _NEAR_FALL, LEAST_FALL)
-    floor = Floor(rows, (forecast(anywhere), replace(at_edge, median=carried)))
+    floor = Floor(rows, (forecast(asked.at_unknown_place()), replace(at_edge, median=carried)))
     median = floor.under(own.median, lambda each: each.median)
     return replace(own, median=median, centre=own.median, floors=(floor,))
 

@@ -66,6 +66,8 @@ class ForecastScores(Record):
 class Scorecard(ForecastScores):
     """How a site's latest readings of PPV, up to 3,000, lay against its earlier forecasts."""
 
+    learned: float = 0.0
+    """Further widening that a retrained model has made needless. Its fallback still has it."""
     airblast: ForecastScores | None = None
     """The same for their airblast, as pressure. Null if none has had a forecast."""
 
