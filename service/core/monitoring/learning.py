@@ -8,8 +8,8 @@ ln(bound) from those models to the new one. The widening w then becomes
     w' = min(w, max(0, (w·m - r) / m')),
 
 so that the widened bound stays where the readings put it. A model may take loud readings for one
-station's own, and that says nothing of other places. So r is the smaller of the rise at the
-readings' stations and the rise at a place with no readings.
+station's own, and that says nothing of other places. So w' is found both at the readings' stations
+and at a place with no readings, and the larger holds.
 """
 
 from collections.abc import Sequence
@@ -23,21 +23,25 @@ from service.core.readings import Inputs
 
 LATEST_BLASTS = max(RUNS)
 
+Forecasts = Sequence[tuple[FittedModel, Inputs]]
 
-def widening_left(
-    widening: float, model: FittedModel, forecasts: Sequence[tuple[FittedModel, Inputs]]
-) -> float:
+
+def widening_left(widening: float, model: FittedModel, forecasts: Forecasts) -> float:
     """`forecasts` holds the readings of the latest blasts, with the model that forecast them."""
-    then = np.hstack([_log_levels(earlier, inputs) for earlier, inputs in forecasts]).mean(axis=1)
-    now = np.hstack([_log_levels(model, inputs) for _, inputs in forecasts]).mean(axis=1)
-    rise = min(now[1:] - then[1:])
-    left = (widening * then[0] - rise) / now[0]
-    # NaN, as from a `paper` model's bound of zero, must leave the widening whole.
+    anywhere = [(earlier, inputs.at_unknown_place()) for earlier, inputs in forecasts]
+    left = np.max([_needed(widening, model, each) for each in (forecasts, anywhere)])
+    # NaN, as from a `paper` model's median of zero, must leave the widening whole.
     return round(max(float(left), 0.0), 6) if left < widening else widening
 
 
-def _log_levels(model: FittedModel, inputs: Inputs) -> Floats:
-    """Rows of the margin, the bound, and the bound at a place with no readings."""
-    own, anywhere = model.forecast(inputs), model.forecast(inputs.at_unknown_place())
-    with np.errstate(all="ignore"):
-        return np.asarray(np.log([own.upper() / own.median, own.upper(), anywhere.upper()]))
+def _needed(widening: float, model: FittedModel, forecasts: Forecasts) -> float:
+    median, bound = _mean_logs(forecasts)
+    new_median, new_bound = _mean_logs([(model, inputs) for _, inputs in forecasts])
+    return float((widening * (bound - median) - (new_bound - bound)) / (new_bound - new_median))
+
+
+def _mean_logs(forecasts: Forecasts) -> Floats:
+    """Of the median and of the bound."""
+    answers = [model.forecast(inputs) for model, inputs in forecasts]
+    levels = np.hstack([(answer.median, answer.upper()) for answer in answers])
+    return np.asarray(np.log(np.where(levels > 0, levels, np.nan)).mean(axis=1))
