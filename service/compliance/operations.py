@@ -158,7 +158,7 @@ def _gaps(
         yield Notice(code="readings_without_station", message=message)
     if plans:
         message = (
-            f"{len(plans):,} plan(s) stored in this period have no reading: {_listed(plans)}. "
+            f"No reading belongs to {len(plans):,} plan(s) of this period: {_listed(plans)}. "
             "If they were fired, they were not monitored, and are not counted."
         )
         yield Notice(code="plans_without_readings", message=message)

@@ -28,6 +28,8 @@ from service.reports.units import Units
 MAP_ASPECT = 1.6
 
 _MOST_NAMED = 24
+# The room along an axis for a coordinate of a national grid, such as 5264476.
+_COORDINATE_IN = 1.0
 
 
 class Field(NamedTuple):
@@ -98,11 +100,13 @@ def pattern(width: float, rows: Sequence[SheetRow], units: Units) -> Figure:
 def _plan_axes(width: float, units: Units, aspect: float) -> tuple[Figure, Axes]:
     """To scale, with coordinates written out as a surveyor has them."""
     top = 0.6 if width == NARROW_IN else 0.35
-    figure = new_figure(width, (width - 0.85) / aspect + 0.5 + top, top=top)
+    across, up = width - 0.85, (width - 0.85) / aspect
+    figure = new_figure(width, up + 0.5 + top, top=top)
     axes = figure.subplots()
     axes.set(aspect="equal", xlabel=f"Easting, {units.length}", ylabel=f"Northing, {units.length}")
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(2 if width == NARROW_IN else 5, steps=[1, 2, 5, 10]))
+    for axis, inches in (axes.xaxis, across), (axes.yaxis, up):
+        intervals = max(int(inches / _COORDINATE_IN), 2)
+        axis.set_major_locator(MaxNLocator(intervals, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 3):z.12g}"))
     axes.tick_params(axis="y", labelrotation=90, labelrotation_mode="ytick")
     return figure, axes

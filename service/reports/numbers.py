@@ -15,6 +15,11 @@ def figures(value: float | None, digits: int = 3, rounding: str = ROUND_HALF_EVE
     return f"{context.create_decimal(repr(float(value))).normalize():,f}"
 
 
+def span(low: float | None, high: float | None, digits: int = 3) -> str:
+    """One figure, if both ends come to the same."""
+    return " to ".join(dict.fromkeys(figures(end, digits) for end in (low, high)))
+
+
 def fixed(value: float | None, decimals: int = 3) -> str:
     if value is None or abs(value) >= 1e4:
         return figures(value)

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from service.core.comparison.leaderboard import Options
 from service.reports import wording
-from service.reports.numbers import figures, fixed
+from service.reports.numbers import figures, fixed, span
 
 
 def _options(options: Options) -> str:
@@ -33,6 +33,8 @@ ENVIRONMENT.filters |= {
     "down": lambda charge: figures(charge, rounding=ROUND_DOWN),
     "up": lambda bound: figures(bound, rounding=ROUND_UP),
     "fixed": fixed,
+    "span": span,
+    "listed": wording.listed,
     "whole": "{:,}".format,
     "percent": "{:.0%}".format,
     "chance": lambda share: "under 0.1%" if share < 0.001 else f"{share:.1%}",

@@ -1,9 +1,10 @@
 """Say to an engineer what the API says to a program."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 
-from service.reports.numbers import figures
+from service.reports.numbers import span
 from service.reports.units import METRIC, Units
 
 _TERMS = {
@@ -81,6 +82,11 @@ def plain(message: str, units: Units = METRIC) -> str:
     return _TWINS.sub(r"\1", _FIELD.sub(_in_words, text))
 
 
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def _counted(found: re.Match[str]) -> str:
     number, noun, verb = found.groups()
     return f"1 {noun}{_SINGULAR.get(verb, verb)}" if number == "1" else f"{number} {noun}s{verb}"
@@ -90,8 +96,8 @@ def _range_in(units: Units, found: re.Match[str]) -> str:
     name, middle, *ends = found.groups()
     if not (unit := units.of_input(name)):
         return found[0]
-    low, high = (figures(unit.of(float(end)), 4) for end in ends)
-    return f"{term(name) if found.start() else title(name)}{middle}{low} to {high} {unit}"
+    low, high = (unit.of(float(end)) for end in ends)
+    return f"{term(name) if found.start() else title(name)}{middle}{span(low, high, 4)} {unit}"
 
 
 def without_advice(question: str) -> str:

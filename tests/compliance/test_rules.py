@@ -150,7 +150,7 @@ def test_a_plan_with_no_reading_may_be_a_blast_that_was_not_monitored(site):
     for blast in ("b1", "B2"):
         site.request("PUT", f"/blasts/{blast}", json={"holes": pattern(50)})
     (notice,) = site.report()["warnings"]
-    assert notice["message"].startswith("1 plan(s) stored in this period have no reading: 'B2'")
+    assert notice["message"].startswith("No reading belongs to 1 plan(s) of this period: 'B2'")
     assert site.report(**QUARTER)["warnings"] == []
 
 

@@ -1,7 +1,8 @@
 import pytest
 
+from service.reports.numbers import span
 from service.reports.units import IMPERIAL
-from service.reports.wording import plain
+from service.reports.wording import listed, plain
 
 
 @pytest.mark.parametrize(
@@ -25,3 +26,8 @@ def test_messages_lose_their_requests_and_field_names(message, said):
 def test_a_range_is_given_in_the_readers_units():
     message = "distance_m is outside the range that was measured, 30.48 to 914.4."
     assert plain(message, IMPERIAL).endswith("was measured, 100 to 3,000 ft.")
+
+
+def test_a_range_of_one_value_and_a_list_of_names_read_as_prose():
+    assert (span(59, 59.001), span(59, 1200)) == ("59", "59 to 1,200")
+    assert (listed(["a"]), listed(["a", "b", "c"])) == ("a", "a, b and c")
