@@ -30,7 +30,7 @@ def test_bad_bodies_get_a_problem_that_names_the_cause(client):
         ('{"dataset_id": ID, "options": {"weight_decay": Infinity}}', 422, "weight_decay"),
         ('{"dataset_id": ID, "options": {"activation": "\\ud800"}}', 422, "activation"),
         ('{"dataset_id": ID, "seed": ' + "9" * 5000 + "}", 400, "body"),
-        ("[" * 5000, 400, "body"),
+        ("[" * 9000, 413, "levels of nesting"),
         (b"\xff\xfe\xfd", 400, "body"),
     ]
     for body, expected, cause in cases:
@@ -39,6 +39,23 @@ def test_bad_bodies_get_a_problem_that_names_the_cause(client):
         assert (status, cause in detail) == (expected, True), (body[:60], detail)
     assert "Content-Type" in problem(client.post("/jobs", data={"dataset_id": "a"}))[1]
     assert problem(client.get("/jobs/a%00"))[0] == problem(client.get("/jobs?site=%00"))[0] == 422
+
+
+@pytest.mark.parametrize("depth", [500, 3900])
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/jobs", "DEEP"),
+        ("/jobs", '{"dataset_id": ID, "options": {"hidden": DEEP}}'),
+        ("/predict", '{"distance_m": 300, "charge_kg": 50, "features": {"gsi": DEEP}}'),
+        ("/datasets", '{"site": "pit", "records": DEEP}'),
+    ],
+)
+def test_deep_nesting_in_a_body_too_short_to_be_measured_is_refused(client, path, body, depth):
+    content = body.replace("ID", json.dumps(upload(client)))
+    content = content.replace("DEEP", "[" * depth + "]" * depth)
+    # Whether the parser or the validation gives up first depends on the version of Python.
+    assert problem(client.post(path, content=content, headers=JSON))[0] in (400, 422)
     assert problem(client.get("/jobs/a?wait=nan"))[0] == 422
     assert problem(client.get("/nowhere"))[0] == 404
 
