@@ -9,7 +9,7 @@ import numpy as np
 
 from service.core.arrays import Floats
 from service.core.monitoring.gate import check_against_log
-from service.core.monitoring.learning import LATEST_BLASTS, widening_left
+from service.core.monitoring.learning import LATEST_BLASTS, has_caught_up, widening_left
 from service.core.monitoring.scorecard import scores_of, widening_after
 from service.core.readings import EXACT, POSITION_FIELDS, Inputs, Readings, number_labels
 from service.core.spec import TrainingSpec
@@ -110,7 +110,7 @@ def next_blasts(site, steps, spec):
         trained, widening = train(log, spec), widening_after(scores, blasts).share
         if trained.report.objections or check_against_log(trained.model, len(log), log).objections:
             trained = train_site_law(log)
-        elif widening:
+        elif widening and has_caught_up(Misses.join(misses).upper[blasts == blasts.max()] > 0):
             latest = site.blast >= log.blast_count - LATEST_BLASTS
             forecasts = [(model, site.inputs.take(rows & latest)) for model, rows in asked]
             widening = widening_left(widening, trained.model, [f for f in forecasts if len(f[1])])

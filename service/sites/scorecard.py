@@ -14,7 +14,7 @@ from service.core.arrays import Floats, Ints
 from service.core.blasting.quantities import to_decibels, to_pascals
 from service.core.models.airblast import AirblastLaw
 from service.core.models.forecast import DEFAULT_CONFIDENCE, Forecast
-from service.core.monitoring.learning import LATEST_BLASTS, widening_left
+from service.core.monitoring.learning import LATEST_BLASTS, has_caught_up, widening_left
 from service.core.monitoring.scorecard import ForecastScores, Scorecard, score_forecasts
 from service.core.readings import EXACT, Readings, number_labels
 from service.db.log import FITTED, ReadingRow
@@ -135,7 +135,7 @@ def score_site(session: Session, site: SiteRow, *, retrained: bool = False) -> N
     level, censoring, median, upper, widening = columns[: len(_VIBRATION)]
     vibration = score_forecasts(level, censoring.astype(np.intp), median, upper, widening, blast)
     left = vibration.widening
-    if retrained and left:
+    if retrained and left and has_caught_up((level > upper)[blast == blast.max()]):
         latest = compress(rows, blast > blast.max() - LATEST_BLASTS)
         left = _widening_left(session, site, left, [row.entry for row in latest])
     site.scorecard = Scorecard(

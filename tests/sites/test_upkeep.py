@@ -72,6 +72,16 @@ def test_retraining_on_loud_blasts_does_not_count_them_twice(site, run_jobs):
     assert site.predict()["upper_mm_s"] == widened["upper_mm_s"]
 
 
+def test_the_widening_stays_whole_while_the_bound_is_still_being_broken(site, run_jobs):
+    site.train(run_jobs, **LAW_JOB)
+    site.add(site.blasts_at(4, 1)[0])
+    asked, first = site.shown()["scorecard"], site.shown()["model_id"]
+    run_jobs()
+    assert site.shown()["model_id"] != first
+    assert asked["widening"] > 0
+    assert site.shown()["scorecard"] == asked
+
+
 def test_the_fallback_gets_no_credit_for_what_the_model_has_learned(site, run_jobs, database):
     site.train(run_jobs, **LAW_JOB)
     for blast in site.blasts_at(3, 4):

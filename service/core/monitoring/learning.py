@@ -10,20 +10,29 @@ ln(bound) from those models to the new one. The widening w then becomes
 so that the widened bound stays where the readings put it. A model may take loud readings for one
 station's own, and that says nothing of other places. So w' is found both at the readings' stations
 and at a place with no readings, and the larger holds.
+
+While the latest blast has broken its bound, the site has not yet caught up with its ground, and
+the widening stays whole.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from service.core.arrays import Floats
+from service.core.arrays import Floats, Mask
 from service.core.models.fitted import FittedModel
+from service.core.models.forecast import DEFAULT_CONFIDENCE
 from service.core.monitoring.scorecard import RUNS
 from service.core.readings import Inputs
 
 LATEST_BLASTS = max(RUNS)
 
 Forecasts = Sequence[tuple[FittedModel, Inputs]]
+
+
+def has_caught_up(is_over: Mask) -> bool:
+    """Given which readings of the latest blast lay over the bound that the site gave for them."""
+    return bool(np.mean(~is_over) >= DEFAULT_CONFIDENCE)
 
 
 def widening_left(widening: float, model: FittedModel, forecasts: Forecasts) -> float:
