@@ -15,11 +15,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# Several registers' worth, so that the processor has independent sums to work on.
-LANES = 64
+# As Numba finds them, since it keeps a cache of compiled kernels for each set of features.
+_CHOSEN = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _CHOSEN is None else _CHOSEN
+# Four registers' worth on x86: enough independent sums to keep it busy, and few enough to fit.
+LANES = 64 if "+avx512f" in _FEATURES else 32
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 

@@ -1,6 +1,9 @@
 """The loss of a whole population of weight vectors at once, in float32."""
 
+from typing import Any
+
 import numpy as np
+from numba.extending import register_jitable
 
 from service.core.arrays import Floats
 from service.core.learners.network.lanes import LANES, add_up, load
@@ -54,6 +57,18 @@ def _in_blocks(columns: list[Floats]) -> Reals:
     return table
 
 
+@register_jitable(forceinline=True)
+def _activate(z: Any, relu: bool, sigmoid: bool) -> Any:
+    if relu:
+        return max(z, 0.0)
+    # sigmoid z = (1 + tanh(z/2)) / 2
+    z = min(max(0.5 * z if sigmoid else z, -_TANH_REACH), _TANH_REACH)
+    s = z * z
+    p = _P0 + s * (_P1 + s * (_P2 + s * _P3))
+    h = z * p / (1.0 + s * (_Q1 + s * (_Q2 + s * (_Q3 + s * _Q4))))
+    return 0.5 + 0.5 * h if sigmoid else h
+
+
 @Kernel
 def _add_errors(
     totals: Floats,
@@ -73,22 +88,18 @@ def _add_errors(
         output = w[hidden * (inputs + 1) :]
         for block in range(blocks):
             error = output[hidden] - load(table, block, inputs)
-            for unit in range(hidden):
-                own = w[unit * (inputs + 1) :]
-                z = own[inputs] + own[0] * load(table, block, 0)
+            # Two neurons share each load. An odd last one is paired with itself, and counts once.
+            for unit in range(0, hidden, 2):
+                twin = min(unit + 1, hidden - 1)
+                one, other = w[unit * (inputs + 1) :], w[twin * (inputs + 1) :]
+                x = load(table, block, 0)
+                z, twin_z = one[inputs] + one[0] * x, other[inputs] + other[0] * x
                 for i in range(1, inputs):
-                    z = z + own[i] * load(table, block, i)
-                if relu:
-                    h = max(z, 0.0)
-                else:
-                    # sigmoid z = (1 + tanh(z/2)) / 2
-                    z = min(max(0.5 * z if sigmoid else z, -_TANH_REACH), _TANH_REACH)
-                    s = z * z
-                    p = _P0 + s * (_P1 + s * (_P2 + s * _P3))
-                    h = z * p / (1.0 + s * (_Q1 + s * (_Q2 + s * (_Q3 + s * _Q4))))
-                    if sigmoid:
-                        h = 0.5 + 0.5 * h
-                error = error + output[unit] * h
+                    x = load(table, block, i)
+                    z, twin_z = z + one[i] * x, twin_z + other[i] * x
+                error = error + output[unit] * _activate(z, relu, sigmoid)
+                if twin != unit:
+                    error = error + output[twin] * _activate(twin_z, relu, sigmoid)
             size = error * error if squared else max(error, 0.0 - error)
             totals[candidate] += add_up(size * load(table, block, inputs + 1))
             if totals[candidate] > ceilings[candidate]:
