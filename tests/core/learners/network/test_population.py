@@ -27,6 +27,14 @@ def test_a_batch_equals_one_by_one(make_loss, plain_loss, activation, kind, rows
     np.testing.assert_array_equal(batch, untouched)
 
 
+@pytest.mark.parametrize("hidden", [1, 5])
+def test_an_odd_last_neuron_counts_once(make_loss, plain_loss, hidden):
+    loss = make_loss(37, hidden=hidden)
+    batch = candidates(loss, 4)
+    expected = [plain_loss(loss, vector.astype(float)) for vector in batch]
+    np.testing.assert_allclose(population_loss(loss)(batch, None), expected, rtol=2e-5)
+
+
 @pytest.mark.parametrize("rows", [100, 3000])
 def test_only_candidates_above_their_ceilings_are_dropped(make_loss, rows):
     loss = make_loss(rows)
