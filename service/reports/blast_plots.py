@@ -90,7 +90,7 @@ def pattern(width: float, rows: Sequence[SheetRow], units: Units) -> Figure:
     edges = (x + y).argmin(), (x + y).argmax(), (x - y).argmin(), (x - y).argmax()
     named = rows if len(rows) <= _MOST_NAMED else [rows[at] for at in edges]
     for row in {(row.x, row.y): row for row in named}.values():
-        _name(axes, row.id or f"No. {row.number}", row.x, row.y, "center")
+        _name(axes, row.id or str(row.number), row.x, row.y, "center")
     axes.margins(0.12)
     axes.set_adjustable("datalim")
     add_legend(axes, width)

@@ -112,7 +112,7 @@ def plot_with_legend(width: float, height: float) -> tuple[Figure, Axes]:
 
 
 def add_legend(axes: Axes, width: float) -> None:
-    columns, left = (6, 0.0) if width > NARROW_IN else (2, -0.1)
+    columns, left = (6, 0.0) if width > NARROW_IN else (2, -0.04)
     legend = axes.legend(loc="lower left", bbox_to_anchor=(left, 1), ncols=columns, borderpad=0)
     for line in legend.get_lines():
         line.set(alpha=1, markersize=5)
